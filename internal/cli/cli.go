@@ -1,0 +1,128 @@
+// Package cli is the command line: flags in, text or JSON out. It is a thin shell on the public API
+// and must not know any table format.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"lakecomb"
+)
+
+// The exit statuses.
+const (
+	statusFailure     = 1
+	statusUsage       = 2
+	statusUnsupported = 3
+	statusConflict    = 4
+)
+
+// app is one run of the program.
+type app struct {
+	stdout, stderr io.Writer
+	json           bool
+	// started is set once the arguments have been accepted.
+	started bool
+}
+
+// Main runs the program and returns its exit status.
+func Main(args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// The first interrupt lets the job remove its files. A second one ends the process.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{stdout: stdout, stderr: stderr}
+	root := a.root()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	status, message := statusFailure, err.Error()
+	switch {
+	case !a.started:
+		status, a.json = statusUsage, a.json || wantsJSON(args)
+		message += fmt.Sprintf("\nRun '%s --help' for usage.", command.CommandPath())
+	case errors.Is(err, lakecomb.ErrUsage):
+		status = statusUsage
+	case errors.Is(err, lakecomb.ErrUnsupported):
+		status = statusUnsupported
+	case errors.Is(err, lakecomb.ErrConflict):
+		status = statusConflict
+	case errors.Is(err, context.Canceled):
+		message = "interrupted; nothing was committed, and the files written so far were removed"
+	}
+	fmt.Fprintln(stderr, "lakecomb:", safeLines(message))
+	if a.json {
+		_ = a.emit(map[string]any{"error": message, "status": status}, nil) // the status already says that it failed
+	}
+	return status
+}
+
+// wantsJSON looks for the flag in arguments that could not be parsed.
+func wantsJSON(args []string) bool {
+	for _, arg := range args {
+		if arg == "--json" || arg == "--json=true" {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lakecomb",
+		Short: "Compact and cluster Apache Paimon tables in place, without a cluster",
+		Long: `Lakecomb merges a table's small files and lays their rows out so that queries skip most of them.
+It commits through the format's own protocol, and never changes or loses a row.
+
+TABLE is a path or a file: URL. Exit status: 0 done or nothing to do, 1 failure, 2 bad usage,
+3 table feature not supported, 4 lost to another writer (safe to run again).`,
+		Example:       "  lakecomb demo\n  lakecomb optimize warehouse/db.db/trips --by pickup,fare",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(suggestFlag)
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
+	root.AddCommand(a.demo(), a.importCommand(), a.inspect(), a.explain(), a.optimize(), a.fingerprint())
+	return root
+}
+
+// run adapts a command's body.
+func (a *app) run(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		a.started = true
+		return body(command.Context(), args)
+	}
+}
+
+// emit prints a result as JSON, or else as text.
+func (a *app) emit(result any, text func(p *page)) error {
+	if a.json {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	}
+	p := new(page)
+	text(p)
+	_, err := p.WriteTo(a.stdout)
+	return err
+}
+
+func (a *app) warn(notices []string) {
+	for _, notice := range notices {
+		fmt.Fprintln(a.stderr, "notice:", safe(notice))
+	}
+}

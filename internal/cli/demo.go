@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lakecomb"
+	"lakecomb/internal/demo"
+	"lakecomb/internal/table"
+)
+
+var demoQueries = []string{"pickup between '2026-01-10 06:00' and '2026-01-10 12:00'", "fare > 150", "pickup < '2026-01-02' and fare < 5"}
+
+type demoResult struct {
+	// Table is empty if it was made in a temporary folder, which is gone.
+	Table       string                   `json:"table"`
+	Import      *lakecomb.ImportResult   `json:"import"`
+	Optimize    *lakecomb.OptimizeResult `json:"optimize"`
+	Fingerprint string                   `json:"fingerprint"`
+	Queries     []demoQuery              `json:"queries"`
+
+	took time.Duration
+}
+
+type demoQuery struct {
+	Where  string         `json:"where"`
+	Before lakecomb.Share `json:"files_before"`
+	After  lakecomb.Share `json:"files_after"`
+}
+
+func (a *app) demo() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo [DIR]",
+		Short: "Build a fragmented table, optimize it, and show what queries read before and after",
+		Long: `Build a table of made-up taxi trips in many small files, optimize it, and show what queries read
+before and after. The table stays in DIR, which must be new or empty. Without DIR nothing stays.`,
+		Example: "  lakecomb demo\n  lakecomb demo trips",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			scratch, err := os.MkdirTemp("", "lakecomb-demo-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(scratch)
+			r, location := new(demoResult), filepath.Join(scratch, "trips")
+			if len(args) > 0 {
+				r.Table, location = args[0], args[0]
+			}
+			if err := a.runDemo(ctx, r, filepath.Join(scratch, "source"), location); err != nil {
+				return err
+			}
+			return a.emit(r, func(p *page) { p.demo(r) })
+		}),
+	}
+}
+
+func (a *app) runDemo(ctx context.Context, r *demoResult, source, location string) (err error) {
+	if err := demo.WriteTrips(ctx, source, 400, 2500); err != nil {
+		return err
+	}
+	// The table is tiny, so its files are too.
+	r.Import, err = lakecomb.Import(ctx, source, location, lakecomb.ImportOptions{Options: map[string]string{"target-file-size": "128 kb"}})
+	if err != nil {
+		return err
+	}
+	t, err := lakecomb.Open(ctx, location, lakecomb.OpenOptions{})
+	if err != nil {
+		return err
+	}
+	if r.Optimize, r.took, err = a.runOptimize(ctx, t, lakecomb.OptimizeOptions{By: []string{"pickup", "fare"}}); err != nil {
+		return err
+	}
+	before, errBefore := t.Fingerprint(ctx, r.Import.Version)
+	after, errAfter := t.Fingerprint(ctx, r.Optimize.Version)
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return err
+	}
+	if r.Fingerprint = after.Hash; before.Hash != after.Hash {
+		return fmt.Errorf("the fingerprint changed from %s to %s", before.Hash, after.Hash)
+	}
+	for _, where := range demoQueries {
+		before, errBefore := t.Explain(ctx, lakecomb.ExplainOptions{Where: where, Version: r.Import.Version})
+		after, errAfter := t.Explain(ctx, lakecomb.ExplainOptions{Where: where})
+		if err := errors.Join(errBefore, errAfter); err != nil {
+			return err
+		}
+		r.Queries = append(r.Queries, demoQuery{where, before.Files, after.Files})
+	}
+	return nil
+}
+
+func (p *page) demo(r *demoResult) {
+	location := "trips"
+	if r.Table != "" {
+		location = shellWord(r.Table)
+	}
+	p.imported(r.Import, location)
+	p.line("")
+	p.line("$ lakecomb optimize %s --by pickup,fare", location)
+	p.optimized(r.Optimize, r.took)
+	p.line("")
+	rows := [][]string{{"files read by a query", "before", "after"}}
+	for _, q := range r.Queries {
+		rows = append(rows, []string{q.Where, fmt.Sprintf("%d of %d", q.Before.Read, q.Before.Total), fmt.Sprintf("%d of %d", q.After.Read, q.After.Total)})
+	}
+	p.grid(2, rows...)
+	p.line("")
+	p.line("Both versions have the fingerprint %s, of %s rows.", r.Fingerprint, number(r.Optimize.After.Rows))
+	if r.Table == "" {
+		p.line("The table is gone again; 'lakecomb demo DIR' keeps it.")
+	} else {
+		p.line("Try: lakecomb explain %s --where \"fare between 20 and 21\"", location)
+	}
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"lakecomb"
+	"lakecomb/internal/table"
+)
+
+// flagValue is a flag that is read by a function.
+type flagValue struct {
+	kind string
+	set  func(text string) error
+	text string
+}
+
+func newFlag(kind string, set func(text string) error) *flagValue {
+	return &flagValue{kind: kind, set: set}
+}
+
+func (f *flagValue) String() string { return f.text }
+func (f *flagValue) Type() string   { return f.kind }
+
+func (f *flagValue) Set(text string) error {
+	f.text = text
+	return f.set(text)
+}
+
+var errNotPositive = errors.New("it must be more than zero")
+
+func sizeFlag(into *int64) *flagValue {
+	return newFlag("SIZE", func(text string) (err error) {
+		if *into, err = table.ParseSize(text); err == nil && *into == 0 {
+			return errNotPositive
+		}
+		return err
+	})
+}
+
+func countFlag(into *int) *flagValue {
+	return newFlag("N", func(text string) (err error) {
+		if *into, err = strconv.Atoi(strings.TrimSpace(text)); err != nil {
+			return errors.New("it must be a whole number")
+		} else if *into <= 0 {
+			return errNotPositive
+		}
+		return nil
+	})
+}
+
+// textFlag refuses an empty value, which is mostly an unset shell variable and would widen the job.
+func textFlag[T ~string](kind string, into *T) *flagValue {
+	return newFlag(kind, func(text string) error {
+		if *into = T(text); strings.TrimSpace(text) == "" {
+			return errors.New("it is empty")
+		}
+		return nil
+	})
+}
+
+func columnsFlag(into *[]string) *flagValue {
+	return newFlag("COLS", func(text string) error {
+		columns := table.SplitList(text)
+		if *into = append(*into, columns...); len(columns) == 0 {
+			return errors.New("it names no column")
+		}
+		return nil
+	})
+}
+
+func optionsFlag(into *map[string]string) *flagValue {
+	return newFlag("KEY=VALUE", func(text string) error {
+		key, value, found := strings.Cut(text, "=")
+		if !found {
+			return errors.New("it must be of the form KEY=VALUE")
+		}
+		if *into == nil {
+			*into = map[string]string{}
+		}
+		(*into)[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		return nil
+	})
+}
+
+func dirFlag(into *string) *flagValue {
+	return newFlag("DIR", func(text string) error {
+		if info, err := os.Stat(text); err != nil || !info.IsDir() {
+			return errors.New("it is not a folder")
+		}
+		*into = text
+		return nil
+	})
+}
+
+func suggestFlag(command *cobra.Command, err error) error {
+	var unknown *pflag.NotExistError
+	if !errors.As(err, &unknown) {
+		return err
+	}
+	var names []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	if near, ok := table.Nearest(unknown.GetSpecifiedName(), names); ok {
+		return fmt.Errorf("%w; did you mean --%s?", err, near)
+	}
+	return err
+}
+
+// arguments accepts exactly the named ones.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s is missing", names[len(args)])
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q; a list or a value with spaces needs quotes", args[len(names)])
+		}
+		return nil
+	}
+}
+
+const threadsUsage = "threads to use (default: one for each core)"
+
+// tableCommand gives a command a TABLE argument and the flags that open it.
+func (a *app) tableCommand(command *cobra.Command, body func(ctx context.Context, t *lakecomb.Table, location string) error) *cobra.Command {
+	var options lakecomb.OpenOptions
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.Var(textFlag("NAME", &options.Branch), "branch", "work on this branch")
+	flags.VarP(optionsFlag(&options.Options), "option", "o", "override one of the table's options, by the format's own name (repeatable)")
+	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)
+	command.Args = arguments("TABLE")
+	command.RunE = a.run(func(ctx context.Context, args []string) error {
+		limitThreads(options.Threads)
+		t, err := lakecomb.Open(ctx, args[0], options)
+		if err != nil {
+			return err
+		}
+		return body(ctx, t, args[0])
+	})
+	return command
+}
+
+// limitThreads makes the limit hold for the garbage collector too.
+func limitThreads(threads int) {
+	if threads > 0 && threads < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(threads)
+	}
+}
+
+// limitMemory makes the garbage collector keep to a budget, unless the user has tuned it. Columns hold
+// no pointers, so collecting often costs little, whereas the default would let the heap double.
+func limitMemory(budget int64) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(30)
+	}
+	// Under a limit that the runtime's own needs pass, the collector would never rest.
+	if os.Getenv("GOMEMLIMIT") == "" && budget > 0 {
+		debug.SetMemoryLimit(max(budget, 128<<20))
+	}
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"lakecomb"
+	"lakecomb/internal/table"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var options lakecomb.ImportOptions
+	command := &cobra.Command{
+		Use:   "import SOURCE TABLE",
+		Short: "Make a new table from a Parquet file or a folder of them",
+		Long: `Make a new table from a Parquet file or a folder of them, with one data file for each source file
+and partition. The source is only read.`,
+		Example: "  lakecomb import exports/trips warehouse/db.db/trips --partition-by dt",
+		Args:    arguments("SOURCE", "TABLE"),
+	}
+	flags := command.Flags()
+	flags.Var(textFlag("NAME", &options.Format), "format", "the table's format (default: paimon)")
+	flags.Var(columnsFlag(&options.PartitionBy), "partition-by", "columns to partition by")
+	flags.VarP(optionsFlag(&options.Options), "option", "o", "store an option in the table, by the format's own name (repeatable)")
+	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)
+	command.RunE = a.run(func(ctx context.Context, args []string) error {
+		limitThreads(options.Threads)
+		r, err := lakecomb.Import(ctx, args[0], args[1], options)
+		if err != nil {
+			return err
+		}
+		if len(r.Skipped) > 0 {
+			a.warn([]string{fmt.Sprintf("left out %s, such as %s: %s", table.Count(len(r.Skipped), "file"), r.Skipped[0].Path, r.Skipped[0].Reason)})
+		}
+		return a.emit(r, func(p *page) { p.imported(r, args[1]) })
+	})
+	return command
+}
+
+func (p *page) imported(r *lakecomb.ImportResult, location string) {
+	files := table.Count(r.Files, "file")
+	if r.Partitions > 1 {
+		files += " and " + table.Count(r.Partitions, "partition")
+	}
+	p.line("Made the %s table %s: %s rows in %s, %s.", r.Format, location, number(r.Rows), files, table.FormatSize(r.Bytes))
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lakecomb"
+	"lakecomb/internal/table"
+)
+
+const (
+	memoryUsage = "memory to keep within (default: half of the machine's or the container's)"
+	dryRunUsage = "print the plan and write nothing"
+	// mostListed is how many lines of a list are printed. JSON has them all.
+	mostListed = 20
+)
+
+func (a *app) optimize() *cobra.Command {
+	var options lakecomb.OptimizeOptions
+	command := &cobra.Command{
+		Use:   "optimize TABLE",
+		Short: "Merge small files and cluster their rows",
+		Long: `Merge small files, lay their rows out by the --by columns, and apply deletion vectors.
+The new files are read back and compared with the old ones before the commit.`,
+		Example: `  lakecomb optimize warehouse/db.db/trips --by pickup,fare
+  lakecomb optimize trips --where "dt >= '2026-01-01'" --target-file-size 128MB --dry-run`,
+	}
+	flags := command.Flags()
+	flags.Var(columnsFlag(&options.By), "by", "columns to cluster by (default: the table's clustering columns)")
+	flags.Var(textFlag("NAME", &options.Layout), "layout", "auto, pack, sort, zorder, hilbert or kd (default: auto)")
+	flags.Var(sizeFlag(&options.TargetFileSize), "target-file-size", "size of the new files (default: the table's)")
+	flags.Var(sizeFlag(&options.SmallFileSize), "small-file-size", "leave files of this size or more alone (default: 70% of the target)")
+	flags.BoolVar(&options.Full, "full", false, "take every file of the chosen partitions, whatever its size")
+	flags.StringArrayVar(&options.Partitions, "partition", nil, "take only the partitions with `K=V` (repeatable)")
+	flags.Var(textFlag("EXPR", &options.Where), "where", "take only the partitions that satisfy an SQL condition")
+	flags.BoolVar(&options.OldestFirst, "oldest-first", false, "take the oldest files first")
+	flags.Var(sizeFlag(&options.MaxGroupSize), "max-group-size", "most input to cluster together")
+	flags.Var(countFlag(&options.MaxGroups), "max-groups", "most groups to rewrite in this run")
+	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to rewrite in this run")
+	flags.Var(sizeFlag(&options.Memory), "memory", memoryUsage)
+	flags.Var(dirFlag(&options.TempDir), "temp-dir", tempDirUsage)
+	flags.BoolVar(&options.NoVerify, "no-verify", false, "commit without reading the new files back")
+	flags.BoolVar(&options.DryRun, "dry-run", false, dryRunUsage)
+	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table, _ string) error {
+		result, took, err := a.runOptimize(ctx, t, options)
+		if err != nil {
+			return err
+		}
+		return a.emit(result, func(p *page) { p.optimized(result, took) })
+	})
+}
+
+const tempDirUsage = "folder for sorting manifest entries that do not fit in memory (default: the system's)"
+
+func (a *app) runOptimize(ctx context.Context, t *lakecomb.Table, options lakecomb.OptimizeOptions) (*lakecomb.OptimizeResult, time.Duration, error) {
+	limitMemory(options.Memory)
+	report, stop := a.progress()
+	options.Progress = report
+	started := time.Now()
+	result, err := t.Optimize(ctx, options)
+	stop()
+	if err == nil {
+		a.warn(result.Notices)
+	}
+	return result, time.Since(started), err
+}
+
+func (p *page) optimized(r *lakecomb.OptimizeResult, took time.Duration) {
+	if len(r.Groups) == 0 {
+		p.line("Nothing to do: %s.", r.Reason)
+		return
+	}
+	how := string(r.Layout)
+	if len(r.By) > 0 {
+		how += " by " + strings.Join(r.By, ", ")
+	}
+	p.line("Plan: %s, into files of %s", how, table.FormatSize(r.TargetFileSize))
+	p.plan(&r.Result, "file")
+	if !r.Committed {
+		return
+	}
+	rows := [][]string{
+		{"", "before", "after"},
+		{"files", number(r.Before.Files), number(r.After.Files)},
+		{"small files", number(r.Before.SmallFiles), number(r.After.SmallFiles)},
+		{"size", table.FormatSize(r.Before.Bytes), table.FormatSize(r.After.Bytes)},
+		{"rows", number(r.Before.Rows), number(r.After.Rows)},
+	}
+	if r.Before.DeletedRows > 0 {
+		rows = append(rows, []string{"deleted rows", number(r.Before.DeletedRows), number(r.After.DeletedRows)})
+	}
+	checked := "The new files were not read back."
+	if r.Verified {
+		checked = "The new files were read back and hold the same rows."
+	}
+	p.line("Committed version %s in %.1f s. %s", r.Version, took.Seconds(), checked)
+	p.line("")
+	p.grid(2, rows...)
+}
+
+// plan lists the groups and what is skipped, the same in a dry run as in a real one.
+func (p *page) plan(r *lakecomb.Result, noun string) {
+	var rows [][]string
+	for i, group := range r.Groups[:min(len(r.Groups), mostListed)] {
+		rows = append(rows, []string{fmt.Sprintf("group %d", i+1), table.Count(len(group.Files), noun), table.FormatSize(group.Bytes), group.Partition})
+	}
+	p.grid(2, rows...)
+	if more := len(r.Groups) - len(rows); more > 0 {
+		p.line("  and %s; --json lists them all", table.Count(more, "more group"))
+	}
+	var reasons []string
+	counts := map[string]int{}
+	for _, skipped := range r.Skipped {
+		if counts[skipped.Reason]++; counts[skipped.Reason] == 1 {
+			reasons = append(reasons, skipped.Reason)
+		}
+	}
+	for _, reason := range reasons[:min(len(reasons), mostListed)] {
+		p.line("  skipped %s: %s", table.Count(counts[reason], noun), reason)
+	}
+	if p.line(""); r.DryRun {
+		p.line("Dry run: nothing was written.")
+	}
+}

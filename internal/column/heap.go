@@ -1,0 +1,109 @@
+package column
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// Heap holds byte strings in blocks, each string after its length as four little-endian bytes.
+// That is also how Parquet lays out a plain page, so a page can be a block without a copy.
+//
+// A string is known by a reference, which fits a word:
+//
+//	0 | block: 23 bits | offset of the length: 31 bits | length: 9 bits, all ones if it is longer
+type Heap struct {
+	blocks [][]byte
+}
+
+const (
+	lengthBits  = 9
+	longLength  = 1<<lengthBits - 1
+	blockShift  = lengthBits + 31
+	offsetMask  = 1<<31 - 1
+	lengthBytes = 4
+)
+
+func reference(block, offset, length int) int64 {
+	return int64(block)<<blockShift | int64(offset)<<lengthBits | int64(min(length, longLength))
+}
+
+// Bytes returns the string that ref stands for. The caller must not change it.
+func (h *Heap) Bytes(ref int64) []byte { return h.withLength(ref)[lengthBytes:] }
+
+func (h *Heap) withLength(ref int64) []byte {
+	rest := h.blocks[ref>>blockShift][ref>>lengthBits&offsetMask:]
+	length := int(ref & longLength)
+	if length == longLength {
+		length = int(binary.LittleEndian.Uint32(rest))
+	}
+	return rest[:lengthBytes+length]
+}
+
+// Len returns the length of the string that ref stands for, mostly without a look at the heap.
+func (h *Heap) Len(ref int64) int {
+	if length := int(ref & longLength); length < longLength {
+		return length
+	}
+	return len(h.Bytes(ref))
+}
+
+// Add copies a string into the heap.
+func (h *Heap) Add(value []byte) int64 {
+	last, need := len(h.blocks)-1, lengthBytes+len(value)
+	if last < 0 || cap(h.blocks[last])-len(h.blocks[last]) < need {
+		// Blocks double up to a size at which the unused end of the last one does not matter.
+		h.blocks = append(h.blocks, make([]byte, 0, max(need, 1024<<min(len(h.blocks), 8))))
+		last++
+	}
+	ref := reference(last, len(h.blocks[last]), len(value))
+	h.blocks[last] = append(binary.LittleEndian.AppendUint32(h.blocks[last], uint32(len(value))), value...)
+	return ref
+}
+
+var errShortBlock = errors.New("a string runs past the end of its page")
+
+// Adopt makes block part of the heap, and fills refs with the strings at its start.
+func (h *Heap) Adopt(refs []int64, block []byte) error {
+	offset := 0
+	for i := range refs {
+		if len(block)-offset < lengthBytes {
+			return errShortBlock
+		}
+		length := int(binary.LittleEndian.Uint32(block[offset:]))
+		refs[i] = reference(len(h.blocks), offset, length)
+		offset += lengthBytes + length
+	}
+	if offset > len(block) {
+		return errShortBlock
+	}
+	h.blocks = append(h.blocks, block[:offset:offset])
+	return nil
+}
+
+// AppendPlain appends the strings to dst, each after its length.
+func (h *Heap) AppendPlain(dst []byte, refs []int64) []byte {
+	const ahead = 64
+	var spans [ahead][]byte
+	for len(refs) > 0 {
+		batch := refs[:min(ahead, len(refs))]
+		refs = refs[len(batch):]
+		// Touching a batch of strings first lets their cache misses overlap. In the copying loop
+		// alone they would come one at a time, as each copy branches on its length.
+		var touched byte
+		for i, ref := range batch {
+			span := h.withLength(ref)
+			spans[i] = span
+			touched |= span[0] | span[len(span)-1]
+		}
+		keep(touched)
+		for _, span := range spans[:len(batch)] {
+			dst = append(dst, span...)
+		}
+	}
+	return dst
+}
+
+// keep stops the compiler from dropping the loads that its argument came from.
+//
+//go:noinline
+func keep(byte) {}

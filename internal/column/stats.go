@@ -1,0 +1,99 @@
+package column
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"lakecomb/internal/table"
+)
+
+// Stats returns the exact statistics of a vector as it was decoded from a file.
+func (v *Vector) Stats() table.Stats {
+	stats := table.StatsOf(table.Null(), 0)
+	if v.Def != nil {
+		stats.Nulls = int64(len(v.Def) - bytes.Count(v.Def, []byte{v.MaxDef}))
+	}
+	switch {
+	case v.AllNull():
+	case v.Dict != nil:
+		used := make([]bool, len(v.Dict))
+		v.Words.blocks(func(_ int, codes []int64) {
+			for _, code := range codes {
+				used[code] = true
+			}
+		})
+		for code := range used {
+			if used[code] {
+				stats.Add(v.Type, table.StatsOf(v.ValueOf(int64(code)), 0))
+			}
+		}
+	case !v.Type.InBytes() && !v.Type.Float():
+		// SetValues makes the bounds tight, and fills empty slots only with values that occur.
+		stats.Min, stats.Max = v.ValueOf(v.Words.base), v.ValueOf(v.Words.base+int64(v.Words.span))
+	default:
+		v.Words.blocks(func(_ int, words []int64) { stats.Add(v.Type, v.StatsOfWords(words)) })
+	}
+	stats.Min.Bytes, stats.Max.Bytes = bytes.Clone(stats.Min.Bytes), bytes.Clone(stats.Max.Bytes)
+	return stats
+}
+
+// StatsOfWords returns the bounds of some of the vector's values. A dictionary must be sorted.
+func (v *Vector) StatsOfWords(words []int64) table.Stats {
+	if len(words) == 0 {
+		return table.StatsOf(table.Null(), 0)
+	}
+	var low, high int64
+	switch {
+	case v.Type.Float():
+		low, high = floatBounds(v.Type, words)
+	case v.Type.InBytes() && v.Dict == nil:
+		low, high = v.Heap.bounds(words)
+	default:
+		low, high = MinMax(words)
+	}
+	return table.Stats{Min: v.ValueOf(low), Max: v.ValueOf(high)}
+}
+
+func floatBounds(t table.Type, words []int64) (low, high int64) {
+	low, high = words[0], words[0]
+	least := table.FloatOrder(t.FloatOf(low))
+	greatest := least
+	for _, word := range words {
+		order := table.FloatOrder(t.FloatOf(word))
+		if order < least {
+			low, least = word, order
+		}
+		if order > greatest {
+			high, greatest = word, order
+		}
+	}
+	return low, high
+}
+
+// bounds returns the least and the greatest of some strings.
+func (h *Heap) bounds(refs []int64) (low, high int64) {
+	low, high = refs[0], refs[0]
+	least, greatest := h.Bytes(low), h.Bytes(high)
+	leastHead, greatestHead := Head(least), Head(greatest)
+	for _, ref := range refs {
+		value := h.Bytes(ref)
+		head := Head(value)
+		if head <= leastHead && bytes.Compare(value, least) < 0 {
+			low, least, leastHead = ref, value, head
+		}
+		if head >= greatestHead && bytes.Compare(value, greatest) > 0 {
+			high, greatest, greatestHead = ref, value, head
+		}
+	}
+	return low, high
+}
+
+// Head returns a string's first eight bytes, padded with zeros, as a number that sorts as they do.
+func Head(b []byte) uint64 {
+	if len(b) >= 8 {
+		return binary.BigEndian.Uint64(b)
+	}
+	var padded [8]byte
+	copy(padded[:], b)
+	return binary.BigEndian.Uint64(padded[:])
+}

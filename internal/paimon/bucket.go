@@ -1,0 +1,83 @@
+package paimon
+
+import (
+	"slices"
+
+	"lakecomb/internal/paimon/binrow"
+	"lakecomb/internal/paimon/manifest"
+	"lakecomb/internal/table"
+)
+
+// maxBucketKeys is the most combinations of key values from which buckets are derived, as in Paimon.
+const maxBucketKeys = 1000
+
+// bucketFilter knows the only buckets in which a query can find rows. A nil filter allows all.
+type bucketFilter struct {
+	// bucketOf has a function for each possible key, from the number of buckets to the key's.
+	bucketOf []func(buckets int64) int64
+}
+
+// keyColumns returns the primary key without the partition columns.
+func (s *tableSchema) keyColumns() []int {
+	return s.positions(slices.DeleteFunc(slices.Clone(s.PrimaryKeys), func(name string) bool { return slices.Contains(s.PartitionKeys, name) }))
+}
+
+// positions returns nothing if some name is not a column's.
+func (s *tableSchema) positions(names []string) []int {
+	columns := make([]int, len(names))
+	for i, name := range names {
+		if columns[i] = slices.Index(s.columns.Names(), name); columns[i] < 0 {
+			return nil
+		}
+	}
+	return columns
+}
+
+func (t *Table) newBucketFilter(where table.Predicate) *bucketFilter {
+	o := &options{stored: t.schema.Options}
+	columns := t.schema.keyColumns()
+	if names := table.SplitList(o.text("", "bucket-key")); len(names) > 0 {
+		columns = t.schema.positions(names)
+	}
+	if t.config.buckets <= 0 || len(columns) == 0 {
+		return nil
+	}
+	keyType, keys := t.schema.columns.Select(columns), [][]table.Value{nil}
+	for i, column := range columns {
+		values, confined := where.Values(column)
+		// Equal floats, such as the two zeros, can have different bytes and so different buckets.
+		if !confined || keyType[i].Type.Float() || len(keys)*len(values) > maxBucketKeys {
+			return nil
+		}
+		var longer [][]table.Value
+		for _, key := range keys {
+			for _, value := range values {
+				longer = append(longer, append(slices.Clip(key), value))
+			}
+		}
+		keys = longer
+	}
+
+	f := new(bucketFilter)
+	for _, key := range keys {
+		switch o.word("default", "bucket-function.type") {
+		case "default":
+			hash := int64(binrow.Hash(binrow.Encode(keyType, key)))
+			f.bucketOf = append(f.bucketOf, func(n int64) int64 { return max(hash%n, -(hash % n)) })
+		case "mod":
+			f.bucketOf = append(f.bucketOf, func(n int64) int64 { return (key[0].Int%n + n) % n })
+		default:
+			return nil
+		}
+	}
+	return f
+}
+
+// allows reports whether some key lies in a range of buckets, out of that many.
+func (f *bucketFilter) allows(buckets manifest.Range, total int64) bool {
+	return f == nil || !buckets.Known || buckets.Min < 0 || total <= 0 ||
+		slices.ContainsFunc(f.bucketOf, func(bucketOf func(int64) int64) bool {
+			bucket := bucketOf(total)
+			return bucket >= buckets.Min && bucket <= buckets.Max
+		})
+}

@@ -1,0 +1,158 @@
+package paimon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"lakecomb/internal/paimon/manifest"
+	"lakecomb/internal/table"
+)
+
+// Snapshot implements [table.Table].
+func (t *Table) Snapshot(ctx context.Context, version string) (*table.Snapshot, error) {
+	s, err := t.snapshotAt(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	metas, err := t.manifestsOf(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return t.describe(ctx, s, metas, nil)
+}
+
+// liveFile is a data file with what orders it among the others.
+type liveFile struct {
+	table.DataFile
+	sequence int64
+}
+
+// describe reads a snapshot's live files. If observe is set, it sees each one's entry, on any thread.
+func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Meta,
+	observe func(position int, e *manifest.Entry, file table.DataFile) error,
+) (*table.Snapshot, error) {
+	result := &table.Snapshot{
+		Version: s.version(), Schema: t.schema.columns, PartitionColumns: t.schema.partitionColumns,
+		FileSchemas: map[int64]table.Schema{}, Unreadable: unreadable(t.schema), Unwritable: unwritable(t.schema),
+	}
+	var mu sync.Mutex
+	slots, byManifest := slotCache{rules: &t.config.paths}, make([][]liveFile, len(metas))
+	err := t.live(ctx, metas, func(position int, e *manifest.Entry) error {
+		file, err := slots.dataFile(e)
+		if err != nil {
+			return fmt.Errorf("%s/%s: %w", manifestDir, metas[position].Name, err)
+		}
+		byManifest[position] = append(byManifest[position], liveFile{file, e.MinSequence})
+		if unreadable, unwritable := unreadableFile(e, file.Path), unwritableFile(e, file.Path); unreadable != nil || unwritable != nil {
+			mu.Lock()
+			result.Unreadable, result.Unwritable = cmp.Or(result.Unreadable, unreadable), cmp.Or(result.Unwritable, unreadable, unwritable)
+			mu.Unlock()
+		}
+		if observe != nil {
+			return observe(position, e, file)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	// Paimon reads a bucket's files by sequence number, and then in the order of their manifests.
+	files := slices.Concat(byManifest...)
+	if t.config.buckets > 0 {
+		slices.SortStableFunc(files, func(a, b liveFile) int { return cmp.Compare(a.sequence, b.sequence) })
+	}
+	result.Files = make([]table.DataFile, len(files))
+	for i := range files {
+		result.Files[i] = files[i].DataFile
+	}
+	if err := checkDistinct(s, result.Files); err != nil {
+		return nil, err
+	}
+	if err := t.addFileSchemas(ctx, result); err != nil {
+		return nil, err
+	}
+	return result, t.addDeletions(ctx, s, result)
+}
+
+// checkDistinct refuses a file that is live twice, since one DELETE would remove both.
+func checkDistinct(s *snapshot, files []table.DataFile) error {
+	seen := make(map[string]struct{}, len(files))
+	for i := range files {
+		if _, twice := seen[files[i].Path]; twice {
+			return fmt.Errorf("%s: damaged metadata: snapshot %d lists the file twice", files[i].Path, s.ID)
+		}
+		seen[files[i].Path] = struct{}{}
+	}
+	return nil
+}
+
+func (t *Table) addFileSchemas(ctx context.Context, result *table.Snapshot) error {
+	for i := range result.Files {
+		id := result.Files[i].SchemaID
+		if _, known := result.FileSchemas[id]; known {
+			continue
+		}
+		s, err := t.schemaOf(ctx, id)
+		if err != nil {
+			return err
+		}
+		if id > t.schema.ID { // reading it with the older schema would drop its new columns
+			return table.Conflictf("the schema changed while the table was being opened")
+		}
+		result.FileSchemas[id] = s.columns
+	}
+	return nil
+}
+
+// slotCache makes one Slot for each place. It is safe for concurrent use.
+type slotCache struct {
+	rules *pathRules
+	mu    sync.Mutex
+	slots map[place]*table.Slot
+}
+
+func (c *slotCache) get(p place) (_ *table.Slot, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	slot := c.slots[p]
+	if slot == nil {
+		if slot, err = c.rules.slot(p); err != nil {
+			return nil, err
+		}
+		if c.slots == nil {
+			c.slots = map[place]*table.Slot{}
+		}
+		c.slots[p] = slot
+	}
+	return slot, nil
+}
+
+func (c *slotCache) dataFile(e *manifest.Entry) (table.DataFile, error) {
+	slot, err := c.get(place{string(e.Partition), e.Bucket, e.TotalBuckets})
+	if err != nil {
+		return table.DataFile{}, err
+	}
+	name, err := child(slot.Dir, string(e.Name))
+	return table.DataFile{
+		Path: name, Slot: slot, Size: e.Size, Rows: e.Rows, SchemaID: e.SchemaID,
+		Created: fromWallClock(e.Created), External: len(e.ExternalPath) > 0,
+	}, err
+}
+
+// Paimon stores a file's creation time as the writer's wall clock, without its zone.
+
+func fromWallClock(millis int64) time.Time {
+	at := time.UnixMilli(millis)
+	_, offset := at.Zone()
+	return at.Add(-time.Duration(offset) * time.Second)
+}
+
+func wallClock(at time.Time) int64 {
+	_, offset := at.Zone()
+	return at.UnixMilli() + int64(offset)*1000
+}

@@ -1,0 +1,227 @@
+package manifest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/twmb/avro/ocf"
+
+	"lakecomb/internal/table"
+)
+
+// The Avro library's container hides the bytes of a record, which are what is copied here.
+
+const (
+	containerMagic = "Obj\x01"
+	syncBytes      = 16
+	blockBytes     = 64000 // as Java writes them
+	// maxBlockBytes is far above any block that holds manifest entries.
+	maxBlockBytes = 256 << 20
+)
+
+// File is an Avro container file in memory.
+type File struct {
+	Schema *Schema
+	codec  string
+	sync   []byte
+	blocks []byte
+}
+
+// Open reads a file's header.
+func (s *Schemas) Open(data []byte) (*File, error) {
+	if !bytes.HasPrefix(data, []byte(containerMagic)) {
+		if bytes.HasPrefix(data, []byte("ORC")) || bytes.HasPrefix(data, []byte("PAR1")) {
+			return nil, table.Unsupportedf("only Avro manifests are supported (manifest.format)")
+		}
+		return nil, errors.New("truncated, or not an Avro file")
+	}
+	c, header := &cursor{data: data, at: len(containerMagic)}, map[string]string{"avro.codec": "null"}
+	for n := c.block(); n > 0; n = c.block() {
+		for range n {
+			key := string(c.bytes())
+			header[key] = string(c.bytes())
+		}
+	}
+	f := &File{codec: header["avro.codec"], sync: c.take(syncBytes), blocks: data[c.at:]}
+	if c.err != nil {
+		return nil, c.err
+	}
+	var err error
+	f.Schema, err = s.parse(header["avro.schema"])
+	return f, err
+}
+
+// each calls read with the cursor at each record. The data is valid only during the call.
+func (f *File) each(read func(*cursor) error) error {
+	var room []byte
+	for blocks := (&cursor{data: f.blocks}); blocks.at < len(blocks.data); {
+		count, body := blocks.number(), blocks.bytes()
+		if !bytes.Equal(blocks.take(syncBytes), f.sync) {
+			return errShort
+		}
+		var err error
+		if room, err = decompress(f.codec, room[:0], body); err != nil {
+			return err
+		}
+		if count < 0 || count > int64(len(room)) {
+			return errShort
+		}
+		records := &cursor{data: room}
+		for range count {
+			if err := read(records); err != nil {
+				return err
+			}
+		}
+		if records.at != len(room) {
+			return errShort
+		}
+	}
+	return nil
+}
+
+// records decodes a small file whole.
+func (f *File) records() ([]Record, error) {
+	var records []Record
+	err := f.each(func(c *cursor) error {
+		start := c.at
+		if c.skip(f.Schema.root); c.err != nil {
+			return c.err
+		}
+		record, err := f.Schema.decode(c.data[start:c.at])
+		records = append(records, record)
+		return err
+	})
+	return records, err
+}
+
+var (
+	zstdDecoders = sync.Pool{New: func() any {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBlockBytes)) // valid options
+		return decoder
+	}}
+	zstdEncoders = sync.Pool{New: func() any {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<17))
+		return encoder
+	}}
+)
+
+func libraryCodec(name string) (ocf.Codec, error) {
+	switch name {
+	case "deflate":
+		return ocf.DeflateCodec(1), nil
+	case "snappy":
+		return ocf.SnappyCodec(), nil
+	}
+	return nil, table.Unsupportedf("the manifest compression %q is not supported", name)
+}
+
+func decompress(name string, dst, block []byte) ([]byte, error) {
+	switch name {
+	case "null":
+		return append(dst, block...), nil
+	case "zstandard":
+		decoder := zstdDecoders.Get().(*zstd.Decoder)
+		defer zstdDecoders.Put(decoder)
+		return decoder.DecodeAll(block, dst)
+	}
+	codec, err := libraryCodec(name)
+	if err != nil {
+		return nil, err
+	}
+	return codec.(ocf.BoundedDecompressor).DecompressBounded(block, maxBlockBytes)
+}
+
+// Codec is how new files are compressed.
+type Codec string
+
+// CodecFor returns the codec for a value of the option manifest.compression.
+func CodecFor(compression string) (Codec, error) {
+	switch compression {
+	case "zstd", "zstandard":
+		return "zstandard", nil
+	case "none", "null":
+		return "null", nil
+	}
+	_, err := libraryCodec(compression)
+	return Codec(compression), err
+}
+
+func (c Codec) compress(dst, block []byte) ([]byte, error) {
+	switch c {
+	case "null":
+		return append(dst, block...), nil
+	case "zstandard":
+		encoder := zstdEncoders.Get().(*zstd.Encoder)
+		defer zstdEncoders.Put(encoder)
+		return encoder.EncodeAll(block, dst), nil
+	}
+	codec, err := libraryCodec(string(c))
+	if err != nil {
+		return nil, err
+	}
+	return codec.Compress(block)
+}
+
+// container builds a file in memory.
+type container struct {
+	schema *Schema
+	codec  Codec
+	sync   [syncBytes]byte
+	out    []byte
+	// block holds the count records that are not compressed yet.
+	block, room []byte
+	count       int64
+}
+
+func appendBytes[T string | []byte](dst []byte, b T) []byte {
+	return append(binary.AppendVarint(dst, int64(len(b))), b...)
+}
+
+func newContainer(schema *Schema, codec Codec) *container {
+	c := &container{schema: schema, codec: codec, out: binary.AppendVarint([]byte(containerMagic), 2)}
+	for _, text := range []string{"avro.schema", schema.text, "avro.codec", string(codec)} {
+		c.out = appendBytes(c.out, text)
+	}
+	_, _ = rand.Read(c.sync[:]) // it never fails
+	c.out = append(append(c.out, 0), c.sync[:]...)
+	return c
+}
+
+// added counts the record that was just appended to the block.
+func (c *container) added() error {
+	if c.count++; len(c.block) < blockBytes {
+		return nil
+	}
+	return c.flush()
+}
+
+func (c *container) flush() (err error) {
+	if c.count == 0 {
+		return nil
+	}
+	if c.room, err = c.codec.compress(c.room[:0], c.block); err != nil {
+		return fmt.Errorf("compressing a manifest: %w", err)
+	}
+	c.out = append(appendBytes(binary.AppendVarint(c.out, c.count), c.room), c.sync[:]...)
+	c.block, c.count = c.block[:0], 0
+	return nil
+}
+
+func encodeRecords(schema *Schema, codec Codec, records []Record) (_ []byte, err error) {
+	c := newContainer(schema, codec)
+	for _, record := range records {
+		if c.block, err = schema.encode(c.block, record); err != nil {
+			return nil, err
+		}
+		if err := c.added(); err != nil {
+			return nil, err
+		}
+	}
+	err = c.flush()
+	return c.out, err
+}

@@ -1,0 +1,174 @@
+package manifest
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/avro"
+)
+
+// avroType is as much of a type as it takes to walk over its bytes.
+type avroType struct {
+	kind avroKind
+	size int
+	// parts are a record's fields, a union's branches, or the item of an array or a map.
+	parts []*avroType
+	names []string
+}
+
+type avroKind uint8
+
+const (
+	fixedKind avroKind = iota // also null, boolean, float and double
+	numberKind
+	bytesKind
+	recordKind
+	unionKind
+	arrayKind
+	mapKind
+)
+
+func compile(node *avro.SchemaNode) (*avroType, error) {
+	t := new(avroType)
+	var parts []*avro.SchemaNode
+	switch node.Type {
+	case "null", "boolean", "float", "double", "fixed":
+		t.size = map[string]int{"boolean": 1, "float": 4, "double": 8, "fixed": node.Size}[node.Type]
+	case "int", "long", "enum":
+		t.kind = numberKind
+	case "bytes", "string":
+		t.kind = bytesKind
+	case "array":
+		t.kind, parts = arrayKind, append(parts, node.Items)
+	case "map":
+		t.kind, parts = mapKind, append(parts, node.Values)
+	case "union":
+		t.kind = unionKind
+		for i := range node.Branches {
+			parts = append(parts, &node.Branches[i])
+		}
+	case "record":
+		t.kind = recordKind
+		for i := range node.Fields {
+			parts, t.names = append(parts, &node.Fields[i].Type), append(t.names, node.Fields[i].Name)
+		}
+	default:
+		return nil, fmt.Errorf("the Avro type %q refers to itself", node.Type)
+	}
+	for _, part := range parts {
+		compiled, err := compile(part)
+		if err != nil {
+			return nil, err
+		}
+		t.parts = append(t.parts, compiled)
+	}
+	return t, nil
+}
+
+func (t *avroType) describe(out *strings.Builder) {
+	fmt.Fprintf(out, "%d.%d(", t.kind, t.size)
+	for i, part := range t.parts {
+		if t.names != nil {
+			out.WriteString(t.names[i] + ":")
+		}
+		part.describe(out)
+	}
+	out.WriteByte(')')
+}
+
+func (t *avroType) isNull() bool { return t.kind == fixedKind && t.size == 0 }
+
+var errShort = errors.New("the data ends too soon or is not valid Avro")
+
+// cursor reads Avro's binary encoding in place. The Avro library needs twenty times as long to pick
+// a few fields from an entry, which is most of what planning does.
+//
+// After an error it is at the end of its data, and every read returns zero.
+type cursor struct {
+	data []byte
+	at   int
+	err  error
+}
+
+func (c *cursor) fail() {
+	c.at, c.err = len(c.data), errShort
+}
+
+func (c *cursor) number() int64 {
+	if c.at < len(c.data) && c.data[c.at] < 0x80 {
+		b := int64(c.data[c.at])
+		c.at++
+		return b>>1 ^ -(b & 1)
+	}
+	n, length := binary.Varint(c.data[c.at:])
+	if length <= 0 {
+		c.fail()
+		return 0
+	}
+	c.at += length
+	return n
+}
+
+func (c *cursor) take(n int64) []byte {
+	if uint64(n) > uint64(len(c.data)-c.at) {
+		c.fail()
+		return nil
+	}
+	c.at += int(n)
+	return c.data[c.at-int(n) : c.at : c.at]
+}
+
+func (c *cursor) bytes() []byte { return c.take(c.number()) }
+
+// resolve returns the type of the value that comes next, which for a union is one of its branches.
+func (c *cursor) resolve(t *avroType) *avroType {
+	if t.kind != unionKind {
+		return t
+	}
+	branch := c.number()
+	if uint64(branch) >= uint64(len(t.parts)) {
+		c.fail()
+		return new(avroType)
+	}
+	return t.parts[branch]
+}
+
+// block returns the number of items in the next block of an array or a map. Zero is the end.
+func (c *cursor) block() int64 {
+	n := c.number()
+	if n < 0 {
+		n = -n
+		c.number() // the block's size in bytes
+	}
+	if uint64(n) > uint64(len(c.data)-c.at) { // no item that Paimon writes is empty
+		c.fail()
+		return 0
+	}
+	return n
+}
+
+func (c *cursor) skip(t *avroType) {
+	switch t = c.resolve(t); t.kind {
+	case fixedKind:
+		c.take(int64(t.size))
+	case numberKind:
+		c.number()
+	case bytesKind:
+		c.bytes()
+	case recordKind:
+		for _, field := range t.parts {
+			c.skip(field)
+		}
+	case arrayKind, mapKind:
+		for n := c.block(); n > 0; n = c.block() {
+			for range n {
+				if t.kind == mapKind {
+					c.bytes()
+				}
+				c.skip(t.parts[0])
+			}
+		}
+	}
+}

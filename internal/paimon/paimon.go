@@ -1,0 +1,138 @@
+// Package paimon implements Apache Paimon tables: it turns their metadata into the words of package
+// table, and commits changes through Paimon's snapshot protocol. It must not know how data files are
+// read, ordered or written.
+package paimon
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/google/uuid"
+
+	"lakecomb/internal/paimon/manifest"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+	"lakecomb/internal/work"
+)
+
+// Table is one branch of a table, with the schema and the options that it had when it was opened.
+type Table struct {
+	store storage.Store
+	pool  *work.Pool
+	// branchDir holds the branch's schemas, snapshots and tags. All other files are shared.
+	branchDir string
+	schema    *tableSchema
+	config    *config
+
+	schemas sync.Map // from ID to *tableSchema
+	avro    manifest.Schemas
+
+	// writer and serial make the names of new files unique.
+	writer string
+	serial atomic.Int64
+}
+
+// Detect reports whether a folder with these entries is a Paimon table.
+func Detect(entries []storage.Entry) bool {
+	return slices.Contains(entries, storage.Entry{Name: "schema", Dir: true})
+}
+
+func newTable(store storage.Store, threads int) *Table {
+	return &Table{store: store, pool: work.NewPool(threads), branchDir: ".", writer: uuid.NewString()}
+}
+
+// Open reads a table's newest schema.
+func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (table.Table, error) {
+	t := newTable(store, options.Threads)
+	branch := options.Branch
+	if branch == "" {
+		branch = options.Options["branch"]
+	}
+	var err error
+	if err = t.switchTo(ctx, branch); err != nil {
+		return nil, err
+	}
+	if t.schema, err = t.latestSchema(ctx); err != nil {
+		return nil, err
+	}
+	if err := checkOptionNames(options.Options, t.schema.columns, runOptions); err != nil {
+		return nil, err
+	}
+	if t.config, err = newConfig(t.schema, options.Options); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Table) switchTo(ctx context.Context, branch string) error {
+	if branch == "" || branch == "main" {
+		return nil
+	}
+	branches, err := t.named(ctx, "branch", "branch-")
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(branches, branch) {
+		return table.Usagef("branch %q does not exist; %s", branch, table.Suggest(branch, append(branches, "main")))
+	}
+	t.branchDir = "branch/branch-" + branch
+	return nil
+}
+
+// named lists a folder's entries that start with prefix, without it.
+func (t *Table) named(ctx context.Context, dir, prefix string) ([]string, error) {
+	entries, err := t.store.List(ctx, dir)
+	var names []string
+	for _, entry := range entries {
+		if name, ok := strings.CutPrefix(entry.Name, prefix); ok {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// numbered lists the IDs of a branch's schemas or snapshots, in ascending order.
+func (t *Table) numbered(ctx context.Context, kind string) ([]int64, error) {
+	names, err := t.named(ctx, path.Join(t.branchDir, kind), kind+"-")
+	var ids []int64
+	for _, name := range names {
+		if id, err := strconv.ParseInt(name, 10, 64); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids, err
+}
+
+func (t *Table) numberedPath(kind string, id int64) string {
+	return path.Join(t.branchDir, kind, fmt.Sprintf("%s-%d", kind, id))
+}
+
+func (t *Table) newName(prefix string) string {
+	return fmt.Sprintf("%s%s-%d", prefix, t.writer, t.serial.Add(1)-1)
+}
+
+// NewPath implements [table.Table].
+func (t *Table) NewPath(slot table.Slot) string {
+	return path.Join(slot.Dir, t.newName(t.config.filePrefix)+t.config.fileSuffix)
+}
+
+// Schema implements [table.Table].
+func (t *Table) Schema() (table.Schema, []int) { return t.schema.columns, t.schema.partitionColumns }
+
+// Settings implements [table.Table].
+func (t *Table) Settings() table.Settings { return t.config.Settings }
+
+// child returns the path of a file that metadata names within a folder. A name is never a path.
+func child(dir, name string) (string, error) {
+	if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\\\x00") {
+		return "", fmt.Errorf("the metadata names the file %q, which is not a plain name in %s", name, dir)
+	}
+	return path.Join(dir, name), nil
+}

@@ -1,0 +1,187 @@
+package paimon
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"time"
+
+	"lakecomb/internal/paimon/manifest"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+)
+
+// Commit implements [table.Table].
+func (t *Table) Commit(ctx context.Context, change table.Change) (string, error) {
+	r := &replacer{Table: t, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{}}
+	for _, replacement := range change {
+		p, err := placeOf(replacement.Slot)
+		if err != nil {
+			return "", err
+		}
+		for _, file := range replacement.Removed {
+			r.wanted[fileKey{p, path.Base(file.Path)}] = len(r.removed)
+			r.removed = append(r.removed, file)
+		}
+	}
+	kind := kindCompact
+	if len(r.removed) == 0 {
+		kind = kindAppend
+	}
+	r.durable = &storage.Journal{Store: t.store}
+	version, err := t.commit(ctx, kind, unwritable, r.propose)
+	if err != nil && !errors.Is(err, table.ErrUncertain) {
+		r.durable.Undo(ctx)
+	}
+	return version, err
+}
+
+type fileKey struct {
+	place
+	name string
+}
+
+// replacer proposes a change. It keeps what does not depend on the latest snapshot from one attempt
+// to the next, so that a retry is quick enough to get in between the commits of a busy writer.
+type replacer struct {
+	*Table
+	change  table.Change
+	removed []table.DataFile
+	// wanted has the position of each removed file.
+	wanted map[fileKey]int
+	// seen has the entries about removed files, by the name of each manifest that was read.
+	seen map[string][]*manifest.Entry
+
+	durable *storage.Journal
+	// delta was written for these ADDs of the removed files.
+	delta []*manifest.Meta
+	ids   []manifest.ID
+}
+
+func (r *replacer) propose(ctx context.Context, attempt storage.Store, latest *snapshot, metas []*manifest.Meta) (content, error) {
+	c := content{base: metas}
+	adds, err := r.findAdds(ctx, metas)
+	if err != nil {
+		return c, err
+	}
+	if c.indexManifest, err = r.retireVectors(ctx, attempt, latest, r.removed); err != nil {
+		return c, err
+	}
+	ids := make([]manifest.ID, len(adds))
+	for i, add := range adds {
+		ids[i] = add.ID()
+	}
+	if r.delta == nil || !slices.Equal(ids, r.ids) { // an upgrade to another level changes an ID
+		r.durable.Undo(ctx)
+		entries, err := r.deltaEntries(adds)
+		if err != nil {
+			return c, err
+		}
+		if r.delta, err = r.writeManifests(ctx, r.durable, entries); err != nil {
+			return c, err
+		}
+		r.ids = ids
+	}
+	c.delta = r.delta
+	for _, file := range r.removed {
+		c.addedRecords -= file.Rows
+	}
+	for _, replacement := range r.change {
+		for _, file := range replacement.Added {
+			c.addedRecords += file.Rows
+		}
+	}
+	return c, nil
+}
+
+func keyOf(e *manifest.Entry) fileKey {
+	return fileKey{place{string(e.Partition), e.Bucket, e.TotalBuckets}, string(e.Name)}
+}
+
+// findAdds returns the live entry of each removed file, and fails if one has none.
+func (r *replacer) findAdds(ctx context.Context, metas []*manifest.Meta) ([]*manifest.Entry, error) {
+	unseen := slices.DeleteFunc(slices.Clone(metas), func(m *manifest.Meta) bool {
+		_, seen := r.seen[m.Name]
+		return seen
+	})
+	found := make([][]*manifest.Entry, len(unseen))
+	err := r.pool.Overlap(ctx, len(unseen), func(ctx context.Context, i int) error {
+		return r.entries(ctx, unseen[i], func(e *manifest.Entry) error {
+			if _, wanted := r.wanted[keyOf(e)]; wanted {
+				found[i] = append(found[i], e.Clone())
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, meta := range unseen {
+		r.seen[meta.Name] = found[i]
+	}
+
+	var entries []*manifest.Entry
+	deleted := map[manifest.ID]bool{}
+	for _, meta := range metas {
+		for _, e := range r.seen[meta.Name] {
+			entries, deleted[e.ID()] = append(entries, e), deleted[e.ID()] || e.Kind == manifest.Delete
+		}
+	}
+	adds := make([]*manifest.Entry, len(r.removed))
+	for _, e := range entries {
+		if !deleted[e.ID()] {
+			adds[r.wanted[keyOf(e)]] = e
+		}
+	}
+	if missing := slices.Index(adds, nil); missing >= 0 {
+		return nil, table.Conflictf("another writer removed %s", r.removed[missing].Path)
+	}
+	return adds, nil
+}
+
+// deltaEntries returns a DELETE for each of adds, and an ADD for each new file.
+func (r *replacer) deltaEntries(adds []*manifest.Entry) ([]*manifest.Entry, error) {
+	var entries []*manifest.Entry
+	now := wallClock(time.Now())
+	for _, replacement := range r.change {
+		old := adds[:len(replacement.Removed)]
+		adds = adds[len(old):]
+		var sequence manifest.Range
+		for _, add := range old {
+			e, err := add.Deletion()
+			if err != nil {
+				return nil, err
+			}
+			entries = append(entries, e)
+			sequence.Include(add.MinSequence, add.MaxSequence)
+		}
+		p, err := placeOf(replacement.Slot)
+		if err != nil {
+			return nil, err
+		}
+		next := sequence.Min
+		for i, added := range replacement.Added {
+			file := manifest.NewFile{
+				Partition: []byte(p.partition), Bucket: p.bucket, TotalBuckets: p.totalBuckets, Name: path.Base(added.Path),
+				Size: added.Size, Rows: added.Rows, SchemaID: r.schema.ID, Created: now, Compacted: len(old) > 0,
+				MinSequence: next, MaxSequence: next + added.Rows - 1,
+			}
+			next += added.Rows
+			if sequence.Known && p.totalBuckets > 0 {
+				// The new files take exactly the old ones' range of numbers, and so their place in the bucket.
+				file.MinSequence, file.MaxSequence = min(file.MinSequence, sequence.Max), min(file.MaxSequence, sequence.Max)
+				if i == len(replacement.Added)-1 {
+					file.MaxSequence = sequence.Max
+				}
+			}
+			file.Stats, file.StatsColumns = r.valueStats(added.Stats)
+			e, err := file.Entry()
+			if err != nil {
+				return nil, err
+			}
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}

@@ -1,0 +1,121 @@
+package paimon
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"lakecomb/internal/paimon/manifest"
+	"lakecomb/internal/table"
+)
+
+// unreadable returns why the live files of a table with this schema are not simply its rows.
+func unreadable(s *tableSchema) error {
+	o := &options{stored: s.Options}
+	switch kind := o.word("table", "type"); {
+	case kind != "table" && kind != "materialized-table":
+		return table.Unsupportedf("tables of the type %q are not supported", kind)
+	case len(s.PrimaryKeys) > 0:
+		return table.Unsupportedf("primary-key tables are not supported: their rows are merged by key when they are read")
+	case o.flag(false, "data-evolution.enabled"):
+		return table.Unsupportedf("data evolution (data-evolution.enabled) is not supported: one row may lie in several files")
+	}
+	for _, column := range s.columns {
+		if t, found := findOpaque(column.Type); found {
+			return table.Unsupportedf("column %q has the type %s, which is not supported", column.Name, t)
+		}
+	}
+	for _, field := range s.partitionType() {
+		if field.Type.Kind == table.Binary {
+			return table.Unsupportedf("the partition column %q is binary, which is not supported", field.Name)
+		}
+	}
+	return o.err
+}
+
+func findOpaque(t table.Type) (table.Type, bool) {
+	for _, field := range t.Fields {
+		if inner, found := findOpaque(field.Type); found {
+			return inner, true
+		}
+	}
+	return t, t.Kind == table.Opaque
+}
+
+// uncommittable returns why not even metadata can be committed to a table with this schema.
+func uncommittable(s *tableSchema) error {
+	o := &options{stored: s.Options}
+	if format := o.word("avro", "manifest.format"); format != "avro" {
+		return table.Unsupportedf("%s manifests (manifest.format) are not supported", format)
+	}
+	if o.word("disabled", "metadata.iceberg.storage") != "disabled" {
+		return table.Unsupportedf("Iceberg-compatible metadata (metadata.iceberg.storage) is not supported: it would miss this commit")
+	}
+	return nil
+}
+
+// unwritable returns why the data files of a table with this schema cannot be replaced.
+func unwritable(s *tableSchema) error {
+	if err := unreadable(s); err != nil {
+		return err
+	}
+	o := &options{stored: s.Options}
+	switch format := o.word("parquet", "file.format"); {
+	case format != "parquet":
+		return table.Unsupportedf("%s data files (file.format) are not supported, only Parquet", strings.ToUpper(format))
+	case o.flag(false, "row-tracking.enabled"):
+		return table.Unsupportedf("row tracking (row-tracking.enabled) is not supported: moving a row would change its ID")
+	case o.word("none", "data-file.external-paths.strategy") != "none":
+		return table.Unsupportedf("external paths (data-file.external-paths) are not supported")
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.Options)) {
+		value := o.word("", key)
+		switch {
+		case strings.HasPrefix(key, "file-index.") && strings.HasSuffix(key, ".columns") && value != "":
+			return table.Unsupportedf("file indexes (%s) are not supported: the new files would lack them", key)
+		case strings.HasPrefix(key, "parquet.bloom.filter.enabled") && value == "true":
+			return table.Unsupportedf("Parquet bloom filters (%s) are not supported: the new files would lack them", key)
+		case strings.HasPrefix(key, "parquet.encryption.") || strings.HasPrefix(key, "parquet.crypto."):
+			return table.Unsupportedf("Parquet encryption (%s) is not supported", key)
+		}
+	}
+	return uncommittable(s)
+}
+
+// unreadableFile returns why a live file cannot be read as whole rows.
+func unreadableFile(e *manifest.Entry, name string) error {
+	switch extension := path.Ext(name); {
+	case len(e.ExternalPath) > 0:
+		return table.Unsupportedf("%s: data files at external paths are not supported", e.ExternalPath)
+	case e.Partial():
+		return table.Unsupportedf("%s: files that hold only some columns are not supported", name)
+	case extension != ".parquet":
+		return table.Unsupportedf("%s: %s data files are not supported, only Parquet", name, strings.ToUpper(strings.TrimPrefix(extension, ".")))
+	}
+	return nil
+}
+
+// unwritableFile returns why a live file cannot be replaced. A file index is no reason once the
+// table has stopped asking for them, and Paimon's own compaction drops it too.
+func unwritableFile(e *manifest.Entry, name string) error {
+	if e.FirstRowID >= 0 {
+		return table.Unsupportedf("%s: files with row IDs are not supported", name)
+	}
+	for _, extra := range e.ExtraFiles() {
+		if !strings.HasSuffix(extra, ".index") {
+			return table.Unsupportedf("%s: its companion file %q is of a kind that is not supported", name, extra)
+		}
+	}
+	return nil
+}
+
+// unwritableIndex returns why an index ties the table's files to something else.
+func unwritableIndex(index *manifest.Index) error {
+	for _, file := range index.Files {
+		if file.Type != manifest.DeletionVectors {
+			return table.Unsupportedf("the table has an index of the type %q, which is not supported", file.Type)
+		}
+	}
+	return nil
+}

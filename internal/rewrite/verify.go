@@ -1,0 +1,56 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"lakecomb/internal/column"
+	"lakecomb/internal/table"
+)
+
+// verify reads new files back from storage. They must hold the rows that were read, and each must
+// have the statistics that the commit will state.
+func (s *Source) verify(ctx context.Context, written []table.NewFile, want column.Fingerprint, report func(float64)) error {
+	schema := s.Snapshot.Schema
+	files, stats := make([]table.DataFile, len(written)), make([][]table.Stats, len(written))
+	for i, file := range written {
+		files[i] = table.DataFile{Path: file.Path, Size: file.Size, Rows: file.Rows}
+		stats[i] = slices.Repeat([]table.Stats{table.StatsOf(table.Null(), 0)}, len(schema))
+	}
+	var mu sync.Mutex
+	var got column.Fingerprint
+	err := s.scan(ctx, files, func(table.DataFile) table.Schema { return schema }, report, func(p piece) {
+		f := column.FingerprintOf(p.Batch)
+		found := map[int]table.Stats{}
+		for _, v := range p.Vectors {
+			if len(v.Path) == 1 {
+				found[v.Column] = v.Stats()
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		got.Add(f)
+		for c, more := range found {
+			stats[p.file][c].Add(schema[c].Type, more)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("verification failed, so nothing was committed: %w", err)
+	}
+	if got != want {
+		return fmt.Errorf("verification failed, so nothing was committed: read %v, but %s and the files with it hold %v",
+			want, written[0].Path, got)
+	}
+	for i, file := range written {
+		for c, field := range schema {
+			stated, found := file.Stats[c], stats[i][c]
+			if t := field.Type; t.Scalar() &&
+				(stated.Nulls != found.Nulls || t.Compare(stated.Min, found.Min) != 0 || t.Compare(stated.Max, found.Max) != 0) {
+				return fmt.Errorf("verification failed, so nothing was committed: %s: the statistics of column %q are wrong", file.Path, field.Name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package rewrite
+
+import (
+	"context"
+	"io"
+
+	"lakecomb/internal/column"
+	"lakecomb/internal/layout"
+	"lakecomb/internal/parquet"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+	"lakecomb/internal/work"
+)
+
+// A row group is the unit that readers skip and split by, and that Lakecomb holds in memory twice.
+// Larger ones than these compress no better.
+const (
+	maxGroupRows      = 1 << 19
+	maxGroupFootprint = 128 << 20
+)
+
+// groupRows returns the most rows for a row group of the input.
+func (o *Output) groupRows(input *loaded) int {
+	groups := max(input.storedSize/float64(o.RowGroupSize), float64(input.footprint)/maxGroupFootprint, 1)
+	return max(1, min(maxGroupRows, int(float64(input.Rows)/groups)))
+}
+
+// writeGroups encodes row groups on all threads, and writes each as soon as those before it are out.
+func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, w *parquet.Writer, batch *column.Batch,
+	groups layout.File, wrote func(rows int),
+) error {
+	written := make([]chan struct{}, len(groups)+1)
+	for i := range written {
+		written[i] = make(chan struct{})
+	}
+	close(written[0])
+	return pool.Overlap(ctx, len(groups), func(ctx context.Context, g int) error {
+		chunks := make([]*parquet.Chunk, len(batch.Vectors))
+		err := pool.Each(ctx, len(chunks), func(leaf int) (err error) {
+			chunks[leaf], err = o.Encoder.Encode(leaf, batch.Vectors[leaf], groups[g])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		select {
+		case <-written[g]:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err := w.WriteRowGroup(chunks); err != nil {
+			return err
+		}
+		close(written[g+1])
+		wrote(len(groups[g]))
+		return nil
+	})
+}
+
+// newFile is a data file that is being written.
+type newFile struct {
+	*parquet.Writer
+	path string
+	out  storage.Writer
+}
+
+func (o *Output) create(ctx context.Context, store storage.Store, path string) (*newFile, error) {
+	out, err := store.Create(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	w, err := o.Encoder.NewWriter(out)
+	if err != nil {
+		out.Abort()
+		return nil, err
+	}
+	return &newFile{w, path, out}, nil
+}
+
+func (f *newFile) finish() (table.NewFile, error) {
+	file, err := f.Finish()
+	if err != nil {
+		return file, err
+	}
+	file.Path = f.path
+	return file, f.out.Finish()
+}
+
+func (j *Job) writeFiles(ctx context.Context, slot table.Slot, input *loaded, files []layout.File, report func(float64)) ([]table.NewFile, error) {
+	written := make([]table.NewFile, len(files))
+	return written, j.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
+		f, err := j.create(ctx, j.Store, j.Table.NewPath(slot))
+		if err != nil {
+			return err
+		}
+		defer f.out.Abort()
+		err = j.writeGroups(ctx, j.Pool, f.Writer, input.Batch, files[i], func(rows int) { report(float64(rows) / float64(input.Rows)) })
+		if err == nil {
+			written[i], err = f.finish()
+		}
+		return err
+	})
+}
+
+// measure encodes rows as a file that goes nowhere. It returns the size of the pages, and of the rest.
+func (j *Job) measure(ctx context.Context, input *loaded, rows []uint32) (pages, overhead float64, err error) {
+	w, err := j.Encoder.NewWriter(io.Discard)
+	if err != nil {
+		return 0, 0, err
+	}
+	if err := j.writeGroups(ctx, j.Pool, w, input.Batch, layout.File{rows}, func(int) {}); err != nil {
+		return 0, 0, err
+	}
+	size := w.Size()
+	file, err := w.Finish()
+	return float64(size), float64(file.Size - size), err
+}

@@ -1,0 +1,37 @@
+package storage
+
+import (
+	"context"
+	"sync"
+)
+
+// Journal is a store that remembers the files created through it, so that a job that fails can
+// take them back.
+type Journal struct {
+	Store
+
+	mu      sync.Mutex
+	created []string
+}
+
+// Create implements [Store].
+func (j *Journal) Create(ctx context.Context, name string) (Writer, error) {
+	w, err := j.Store.Create(ctx, name)
+	if err == nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.created = append(j.created, name)
+	}
+	return w, err
+}
+
+// Undo removes the files created so far, even if ctx is cancelled. A file that cannot be removed
+// stays behind, and does no harm: no version refers to it.
+func (j *Journal) Undo(ctx context.Context) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, name := range j.created {
+		_ = j.Remove(context.WithoutCancel(ctx), name)
+	}
+	j.created = nil
+}

@@ -1,0 +1,38 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The classes of error that a caller can act on. Anything else is a plain failure.
+var (
+	ErrUsage       = errors.New("bad usage")
+	ErrUnsupported = errors.New("not supported")
+	ErrConflict    = errors.New("lost to another writer")
+	// ErrUncertain means that a commit may have landed, so its files must not be removed.
+	ErrUncertain = errors.New("the outcome of the commit is unknown")
+)
+
+// classified has a class for errors.Is without the class's words in its message.
+type classified struct {
+	error
+	class error
+}
+
+func (e classified) Unwrap() []error { return []error{e.error, e.class} }
+
+// Usagef reports a mistake in what the user asked for.
+func Usagef(format string, args ...any) error {
+	return classified{fmt.Errorf(format, args...), ErrUsage}
+}
+
+// Unsupportedf refuses a table feature that Lakecomb cannot keep correct.
+func Unsupportedf(format string, args ...any) error {
+	return classified{fmt.Errorf(format, args...), ErrUnsupported}
+}
+
+// Conflictf reports that another writer got in the way, and that it is safe to run again.
+func Conflictf(format string, args ...any) error {
+	return classified{fmt.Errorf(format+"; nothing was committed, and it is safe to run again", args...), ErrConflict}
+}

@@ -1,0 +1,22 @@
+package table
+
+// Rule is a reason why a query does not read something. The zero value means that it does.
+type Rule string
+
+// The rules, in the order in which they are tried.
+const (
+	ByPartition  Rule = "partition"
+	ByBucket     Rule = "bucket"
+	ByStatistics Rule = "statistics"
+)
+
+// Scan is what a query reads of a snapshot, as far as metadata tells.
+type Scan struct {
+	*Snapshot
+	// Manifests has a rule for each metadata file that lists data files.
+	Manifests []Rule
+	// Skipped has the rule for each data file that is not read, by its path.
+	Skipped map[string]Rule
+	// Prunable reports whether a column's statistics may skip parts of a file that is read.
+	Prunable func(column int) bool
+}

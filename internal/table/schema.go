@@ -1,0 +1,131 @@
+// Package table holds the words that every other package shares: schemas, values,
+// predicates, data files, snapshots, changes, and the interface that a format implements.
+// It does no I/O and must not know any format or file encoding.
+package table
+
+import "fmt"
+
+// MaxNesting is the deepest nesting of structs, lists and maps in a schema.
+const MaxNesting = 100
+
+// Kind is the family of a type.
+type Kind uint8
+
+// The kinds. Those up to Binary are scalars, and have an order.
+const (
+	Boolean Kind = iota
+	Int8
+	Int16
+	Int32
+	Int64
+	Float32
+	Float64
+	Decimal
+	Date
+	Time
+	Timestamp
+	String
+	Binary
+	Struct
+	List
+	Map
+	// Variant is a struct whose fields only make sense together, so a file must have exactly those.
+	Variant
+	// Opaque is a type that can be named but not read or written.
+	Opaque
+)
+
+var kindNames = [...]string{
+	"boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "date", "time",
+	"timestamp", "string", "binary", "struct", "list", "map", "variant",
+}
+
+// Type is a column's type.
+type Type struct {
+	Kind Kind `json:"kind"`
+	// Precision is a decimal's digits, or the digits in a time's fraction of a second.
+	Precision int `json:"precision,omitempty"`
+	Scale     int `json:"scale,omitempty"`
+	// Zoned marks a timestamp that is an instant rather than a wall-clock reading.
+	Zoned bool `json:"zoned,omitempty"`
+	// Length bounds a string in characters, or a binary in bytes. Zero is no bound.
+	Length int `json:"length,omitempty"`
+	// Padded marks a string or binary that engines fill up to Length.
+	Padded bool `json:"padded,omitempty"`
+	// Fields are a struct's fields, a list's element, or a map's key and value.
+	Fields []Field `json:"fields,omitempty"`
+	// Name is what the format calls an Opaque type.
+	Name string `json:"name,omitempty"`
+}
+
+// Field is a column or a part of one. Its ID stays the same through renames and reorderings.
+type Field struct {
+	ID       int    `json:"id"`
+	Name     string `json:"name"`
+	Required bool   `json:"required,omitempty"`
+	Type     Type   `json:"type"`
+}
+
+// Schema is a table's top-level columns.
+type Schema []Field
+
+// Scalar reports whether the type has single values, which have an order.
+func (t Type) Scalar() bool { return t.Kind <= Binary }
+
+// Integer reports whether the type is a plain whole number.
+func (t Type) Integer() bool { return t.Kind >= Int8 && t.Kind <= Int64 }
+
+// Float reports whether the type is a floating-point number.
+func (t Type) Float() bool { return t.Kind == Float32 || t.Kind == Float64 }
+
+// InBytes reports whether values of the type lie in [Value.Bytes] rather than [Value.Int].
+func (t Type) InBytes() bool {
+	return t.Kind == String || t.Kind == Binary ||
+		t.Kind == Decimal && t.Precision > 18 || t.Kind == Timestamp && t.Precision > 6
+}
+
+func (t Type) String() string {
+	switch {
+	case t.Kind == Opaque:
+		return t.Name
+	case t.Kind == Decimal:
+		return fmt.Sprintf("decimal(%d, %d)", t.Precision, t.Scale)
+	case t.Kind == Timestamp && t.Zoned:
+		return fmt.Sprintf("timestamp(%d) with time zone", t.Precision)
+	case t.Kind == Timestamp:
+		return fmt.Sprintf("timestamp(%d)", t.Precision)
+	case t.Padded:
+		return fmt.Sprintf("padded %s(%d)", kindNames[t.Kind], t.Length)
+	case t.Length > 0:
+		return fmt.Sprintf("%s(%d)", kindNames[t.Kind], t.Length)
+	}
+	return kindNames[t.Kind]
+}
+
+// Names returns the columns' names.
+func (s Schema) Names() []string {
+	names := make([]string, len(s))
+	for i, f := range s {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// IndexOfID returns the position of the field with that ID, or -1.
+func (s Schema) IndexOfID(id int) int {
+	for i := range s {
+		if s[i].ID == id {
+			return i
+		}
+	}
+	return -1
+}
+
+// Select returns the columns at the given positions.
+func (s Schema) Select(columns []int) Schema {
+	chosen := make(Schema, len(columns))
+	for i, c := range columns {
+		chosen[i] = s[c]
+	}
+	return chosen
+}

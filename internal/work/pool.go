@@ -1,0 +1,79 @@
+// Package work shares the machine among the tasks of a job: its threads, and its memory.
+// It knows nothing of what the tasks do.
+package work
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Pool shares a number of threads among all the tasks of a job.
+type Pool struct {
+	busy chan struct{}
+}
+
+// NewPool returns a pool of that many threads, or with zero of as many as the process may use.
+func NewPool(threads int) *Pool {
+	if threads <= 0 {
+		threads = runtime.GOMAXPROCS(0)
+	}
+	return &Pool{busy: make(chan struct{}, threads)}
+}
+
+// Threads returns the pool's size.
+func (p *Pool) Threads() int { return cap(p.busy) }
+
+// Each runs task for 0 to n-1, each on one of the pool's threads, and stops at the first error.
+// A task must not call the pool, or it could wait for its own thread.
+func (p *Pool) Each(ctx context.Context, n int, task func(i int) error) error {
+	return p.Overlap(ctx, n, func(ctx context.Context, i int) error {
+		select {
+		case p.busy <- struct{}{}:
+			defer func() { <-p.busy }()
+			return task(i)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+}
+
+// Ranges is Each over consecutive ranges that cover 0 to n-1.
+func (p *Pool) Ranges(ctx context.Context, n int, task func(from, to int)) error {
+	const size = 1 << 17
+	return p.Each(ctx, (n+size-1)/size, func(i int) error {
+		task(i*size, min(n, (i+1)*size))
+		return nil
+	})
+}
+
+// Overlap is Each for steps that mostly wait, for I/O or for tasks of their own.
+// As many run at once as the pool has threads, but they hold none.
+func (p *Pool) Overlap(ctx context.Context, n int, step func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(n, p.Threads()) {
+		group.Go(func() (err error) {
+			// A panic would end the process before the job can remove the files that it wrote.
+			defer func() {
+				if cause := recover(); cause != nil {
+					stack := make([]byte, 4096)
+					err = fmt.Errorf("internal error, please report it: %v\n%s", cause, stack[:runtime.Stack(stack, false)])
+				}
+			}()
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := step(ctx, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
