@@ -12,7 +12,6 @@ import (
 
 	"lakecomb"
 	"lakecomb/internal/demo"
-	"lakecomb/internal/table"
 )
 
 var demoQueries = []string{"pickup between '2026-01-10 06:00' and '2026-01-10 12:00'", "fare > 150", "pickup < '2026-01-02' and fare < 5"}

@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"lakecomb/internal/table"
+)
+
+// A case in testdata is some lines and then "----" and the plan, up to a blank line.
+//
+//	slot NAME: FILE:SIZE[@CREATED][-DELETED] ...    files of 100 rows, which need ten times their size in memory
+//	plan KEY=VALUE ...                              the policy; a file is small under 100 bytes
+func TestCases(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/*.txt")
+	if len(paths) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for c := range strings.SplitSeq(strings.TrimSpace(string(text)), "\n\n") {
+			input, want, _ := strings.Cut(c, "\n----")
+			if diff := cmp.Diff(strings.TrimSpace(want), runCase(input)); diff != "" {
+				t.Errorf("%s:\n%s\n%s", path, input, diff)
+			}
+		}
+	}
+}
+
+func runCase(input string) string {
+	var files []table.DataFile
+	values, needs := map[string]int64{"min-files": 2}, map[string]int64{}
+	number := func(text string) int64 { n, _ := strconv.ParseInt(text, 10, 64); return n }
+	for line := range strings.Lines(input) {
+		switch words := strings.Fields(line); words[0] {
+		case "slot":
+			slot := &table.Slot{Key: words[1], Dir: words[1]}
+			for _, word := range words[2:] {
+				word, deleted, _ := strings.Cut(word, "-")
+				word, created, _ := strings.Cut(word, "@")
+				name, size, _ := strings.Cut(word, ":")
+				files = append(files, table.DataFile{
+					Path: name, Slot: slot, Size: number(size), Rows: 100, Created: time.Unix(number(created), 0), Deleted: number(deleted), Deletes: deleted,
+				})
+				needs[name] = 10 * number(size)
+			}
+		case "plan":
+			for _, word := range words[1:] {
+				key, value, _ := strings.Cut(word, "=")
+				values[key] = max(1, number(value))
+			}
+		}
+	}
+	policy := Policy{
+		SmallFileSize: 100, DeletedRatio: 0.2, MinFiles: int(values["min-files"]), Full: values["full"] > 0, NeighboursOnly: values["ordered"] > 0,
+		OldestFirst: values["oldest-first"] > 0, MaxGroupSize: values["max-group-size"], MaxGroups: int(values["max-groups"]), MaxBytes: values["max-bytes"],
+	}
+	p := Make(files, policy)
+	var lines []string
+	if values["memory"] > 0 {
+		lines = append(lines, fmt.Sprint("split ", p.Fit(policy, values["memory"], needs)))
+	}
+	for _, group := range p.Groups {
+		line := "group"
+		for _, file := range group {
+			line += " " + file.Path
+		}
+		lines = append(lines, line)
+	}
+	for _, skip := range p.Skipped {
+		lines = append(lines, fmt.Sprintf("skip %s: %s", skip.File.Path, skip.Reason))
+	}
+	return strings.Join(lines, "\n")
+}

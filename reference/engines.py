@@ -1,0 +1,74 @@
+"""Starts the official engines and builds the binary, for the reference suite and the benchmarks."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import pyspark
+from pyspark.sql import SparkSession
+
+ROOT = Path(__file__).resolve().parent.parent
+JARS = Path(os.environ["LAKECOMB_CACHE"]) / "jars"
+SPARK_JAR = JARS / "paimon-spark-4.0_2.13-2.1.0.jar"
+
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+
+
+def build(package: str, into: Path) -> Path:
+    """Builds one of the project's Go programs."""
+    binary = into / Path(package).name
+    subprocess.run(["go", "build", "-o", binary, package], cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
+    return binary
+
+
+def start_spark(warehouse: Path, memory: str, settings: dict[str, str]) -> SparkSession:
+    """Starts Spark on all cores, in the database db of a Paimon catalog."""
+    builder = SparkSession.Builder().master("local[*]")
+    for key, value in {
+        "spark.jars": str(SPARK_JAR),
+        "spark.driver.extraClassPath": str(SPARK_JAR),
+        "spark.driver.memory": memory,
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(warehouse / "unused"),
+        "spark.sql.extensions": "org.apache.paimon.spark.extensions.PaimonSparkSessionExtensions",
+        "spark.sql.catalog.paimon": "org.apache.paimon.spark.SparkCatalog",
+        "spark.sql.catalog.paimon.warehouse": str(warehouse),
+        "spark.sql.catalog.paimon.cache-enabled": "false",
+        **settings,
+    }.items():
+        builder = builder.config(key, value)
+    spark = builder.getOrCreate()
+    spark.sql("create database if not exists paimon.db")
+    spark.sql("use paimon.db")
+    return spark
+
+
+def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g") -> subprocess.Popen[str]:
+    """Runs a single-file Java program on a Paimon jar, with Hadoop and logging from Spark's jars."""
+    spark_jars = Path(pyspark.__file__).parent / "jars"
+    needed = ["hadoop-client-*", "slf4j-api-*", "commons-logging-*", "jcl-over-slf4j-*", "zstd-jni-*", "snappy-java-*", "lz4-*"]
+    classpath = os.pathsep.join(map(str, [paimon, *(jar for pattern in needed for jar in spark_jars.glob(pattern))]))
+    return subprocess.Popen(
+        ["java", f"-Xmx{memory}", "-Dslf4j.internal.verbosity=ERROR", "-cp", classpath, source, *args],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def ask(program: subprocess.Popen[str], *words: object) -> Any:
+    """Sends a Java program one command, and returns its answer, which is a line of JSON."""
+    assert program.stdin and program.stdout
+    print(*words, sep="\t", file=program.stdin, flush=True)
+    answer = program.stdout.readline()
+    if not answer:
+        raise RuntimeError(f"the Java program failed on {words}")
+    return json.loads(answer)
