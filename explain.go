@@ -58,7 +58,7 @@ func (t *Table) Explain(ctx context.Context, options ExplainOptions) (*Explanati
 }
 
 func (t *Table) explain(ctx context.Context, options ExplainOptions) (*Explanation, error) {
-	opened, err := t.open(ctx, t.store)
+	opened, err := t.open(ctx, t.store, table.Scratch{})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package lakecomb
 
-import "context"
+import (
+	"context"
+
+	"lakecomb/internal/table"
+)
 
 // Fingerprint stands for the rows of a version. It ignores their order and the files that they lie
 // in, and counts duplicates.
@@ -16,7 +20,7 @@ type Fingerprint struct {
 // Every version is read with the table's current columns, so that any two can be compared.
 // Adding, dropping or retyping a column therefore changes the hashes of all of them.
 func (t *Table) Fingerprint(ctx context.Context, version string) (*Fingerprint, error) {
-	source, err := t.source(ctx, t.store, version)
+	source, err := t.source(ctx, t.store, table.Scratch{}, version)
 	if err == nil {
 		err = source.Snapshot.Unreadable
 	}

@@ -33,7 +33,7 @@ type Partition struct {
 
 // Inspect describes the table from its metadata alone. It also works on tables that Optimize refuses.
 func (t *Table) Inspect(ctx context.Context) (*Inspection, error) {
-	source, err := t.source(ctx, t.store, "")
+	source, err := t.source(ctx, t.store, table.Scratch{}, "")
 	if err != nil {
 		return nil, t.named(err)
 	}

@@ -61,7 +61,7 @@ func Open(ctx context.Context, location string, options OpenOptions) (*Table, er
 	if t.format, err = detect(ctx, store, location); err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
 	}
-	if _, err := t.open(ctx, store); err != nil {
+	if _, err := t.open(ctx, store, table.Scratch{}); err != nil {
 		return nil, t.named(err)
 	}
 	return t, nil
@@ -95,8 +95,13 @@ func (t *Table) named(err error) error {
 	return fmt.Errorf("%s: %w", t.name, err)
 }
 
-func (t *Table) open(ctx context.Context, store storage.Store) (table.Table, error) {
-	return t.format.open(ctx, store, table.OpenOptions(t.options))
+func (t *Table) open(ctx context.Context, store storage.Store, scratch table.Scratch) (table.Table, error) {
+	if scratch.Memory < 0 {
+		return nil, table.Usagef("the memory is negative")
+	} else if scratch.Memory == 0 {
+		scratch.Memory = work.DefaultMemory()
+	}
+	return t.format.open(ctx, store, table.OpenOptions{Branch: t.options.Branch, Options: t.options.Options, Threads: t.options.Threads, Scratch: scratch})
 }
 
 func checkThreads(threads int) error {
@@ -108,8 +113,8 @@ func checkThreads(threads int) error {
 }
 
 // source opens the table and reads a version of it.
-func (t *Table) source(ctx context.Context, store storage.Store, version string) (rewrite.Source, error) {
-	opened, err := t.open(ctx, store)
+func (t *Table) source(ctx context.Context, store storage.Store, scratch table.Scratch, version string) (rewrite.Source, error) {
+	opened, err := t.open(ctx, store, scratch)
 	if err != nil {
 		return rewrite.Source{}, err
 	}

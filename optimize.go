@@ -86,7 +86,7 @@ func (t *Table) Optimize(ctx context.Context, options OptimizeOptions) (*Optimiz
 }
 
 func (t *Table) optimize(ctx context.Context, store storage.Store, options OptimizeOptions) (*OptimizeResult, error) {
-	source, err := t.source(ctx, store, "")
+	source, err := t.source(ctx, store, table.Scratch{Memory: options.Memory, TempDir: options.TempDir}, "")
 	if err != nil {
 		return nil, err
 	}

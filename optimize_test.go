@@ -44,7 +44,7 @@ func hashOf(t testing.TB, tbl *Table) string {
 
 func liveFiles(t testing.TB, tbl *Table) []table.DataFile {
 	t.Helper()
-	return fixture.Must(tbl.source(t.Context(), tbl.store, "")).Snapshot.Files
+	return fixture.Must(tbl.source(t.Context(), tbl.store, table.Scratch{}, "")).Snapshot.Files
 }
 
 func TestFilesComeWithinAQuarterOfTheTarget(t *testing.T) {

@@ -22,7 +22,7 @@ func resolve(source rewrite.Source, options OptimizeOptions) (*run, error) {
 	if source.Snapshot.Unwritable != nil {
 		return nil, source.Snapshot.Unwritable
 	}
-	if min(options.TargetFileSize, options.SmallFileSize, options.MaxGroupSize, int64(options.MaxGroups), options.MaxBytes, options.Memory) < 0 {
+	if min(options.TargetFileSize, options.SmallFileSize, options.MaxGroupSize, int64(options.MaxGroups), options.MaxBytes) < 0 {
 		return nil, table.Usagef("a size or a limit is negative")
 	}
 	settings := source.Table.Settings()

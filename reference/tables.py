@@ -75,11 +75,14 @@ class SparkTable:
         assert [condition for condition, ids in wanted.items() if not ids] == [], "a filter that finds nothing proves nothing"
 
     def files_read(self, condition):
-        """The data files that Paimon's scan keeps for a query, by the scan's own metric."""
+        return self.scan_metric(condition, "resultedTableFiles")
+
+    def scan_metric(self, condition, name):
+        """What Paimon's scan reports of itself for a query."""
         frame = self.spark.sql(f"select * from {self.name} where {condition}")
         frame.collect()
         scan = frame._jdf.queryExecution().executedPlan().collectLeaves().head()
-        return scan.metrics().apply("resultedTableFiles").value()
+        return scan.metrics().apply(name).value()
 
     def optimize(self, lakecomb, *args):
         """Optimizes, and checks that the rows, the older snapshot and an incremental read are as before."""
@@ -112,7 +115,7 @@ class SparkTable:
         self.sql("call sys.expire_snapshots(table => '$t', retain_max => 1, retain_min => 1)")
         assert self.rows() == rows + added
         assert self.sql("select count(*) from `$t$snapshots`")[0][0] == 1
-        assert {str(path) for path in self.path.rglob("*.parquet")} == {file.file_path for file in self.files()}
+        assert {str(path) for kind in ["*.parquet", "*.orc"] for path in self.path.rglob(kind)} == {file.file_path for file in self.files()}
         now = datetime.now().isoformat(" ")
         orphans = self.sql(f"call sys.remove_orphan_files(table => '$t', older_than => '{now}', mode => 'local')")
         assert orphans[0][0] == 0

@@ -142,11 +142,11 @@ def test_files_of_older_schemas(new_table, lakecomb):
     table.check_life_goes_on(values)
 
 
-def test_a_narrowed_column_is_refused(new_table, lakecomb):
+def test_a_change_of_type_that_is_no_widening_is_refused(new_table, lakecomb):
     table = fill(new_table(COLUMNS), commits=2)
-    table.sql("alter table $t alter column x type tinyint")
+    table.sql("alter table $t alter column x type string")
     untouched = contents(table.path)
-    assert 'column "x": the type changed from int to tinyint' in lakecomb("optimize", table, status=3)["error"]
+    assert 'column "x": the type changed from int to string' in lakecomb("optimize", table, status=3)["error"]
     assert contents(table.path) == untouched
 
 

@@ -90,7 +90,7 @@ def table(original, new_table):
     ],
 )
 def test_rows_survive_every_filter(table, lakecomb, layout, by):
-    result = table.optimize(lakecomb, "--layout", layout, "--by", by, "--full", "--target-file-size", "48kb")
+    result = table.optimize(lakecomb, "--layout", layout, "--by", by, "--full", "--target-file-size", "36kb")
     assert result["after"]["files"] >= 8
     table.check_filters(FILTERS)
 
@@ -105,7 +105,7 @@ def test_spark_goes_on_after_a_pack(table, lakecomb):
 
 @pytest.mark.parametrize("column", ["real", "huge", "text", "raw", "clock", "word"])
 def test_sort_order_is_sparks(table, lakecomb, column):
-    lakecomb("optimize", table, "--by", f"{column},id")
+    lakecomb("optimize", table, "--layout", "sort", "--by", f"{column},id")
     assert table.sql("select id from $t") == table.sql(f"select id from $t order by {column}, id")
 
 

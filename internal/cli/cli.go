@@ -95,7 +95,7 @@ TABLE is a path or a file: URL. Exit status: 0 done or nothing to do, 1 failure,
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
-	root.AddCommand(a.demo(), a.importCommand(), a.inspect(), a.explain(), a.optimize(), a.fingerprint())
+	root.AddCommand(a.demo(), a.importCommand(), a.inspect(), a.explain(), a.optimize(), a.manifests(), a.fingerprint())
 	return root
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lakecomb/internal/paimon/manifest"
+	"lakecomb/internal/paimon/sortplan"
 	"lakecomb/internal/table"
 )
 
@@ -24,7 +25,10 @@ type config struct {
 	denseStats bool
 
 	manifestCodec manifest.Codec
-	manifestSize  int64
+	manifests     sortplan.Policy
+	sortManifests bool
+	sortField     string
+	dataEvolution bool
 
 	retries                    int
 	minRetryWait, maxRetryWait time.Duration
@@ -48,10 +52,18 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		deletionVectors: o.flag(false, "deletion-vectors.enabled"),
 		statsModes:      statsModes(o, schema.columns),
 		denseStats:      o.flag(true, "metadata.stats-dense-store"),
-		manifestSize:    o.size(8<<20, "manifest.target-file-size"),
-		retries:         o.number(10, "commit.max-retries"),
-		minRetryWait:    o.duration(10*time.Millisecond, "commit.min-retry-wait"),
-		maxRetryWait:    o.duration(10*time.Second, "commit.max-retry-wait"),
+		manifests: sortplan.Policy{
+			TargetSize:    o.size(8<<20, "manifest.target-file-size"),
+			FullThreshold: o.size(16<<20, "manifest.full-compaction-threshold-size"),
+			MinCount:      o.number(30, "manifest.merge-min-count"),
+			MaxRewrite:    o.size(256<<20, "manifest-sort.max-rewrite-size"),
+		},
+		sortManifests: o.flag(false, "manifest-sort.enabled"),
+		sortField:     strings.TrimSpace(o.text("", "manifest-sort.partition-field")),
+		dataEvolution: o.flag(false, "data-evolution.enabled"),
+		retries:       o.number(10, "commit.max-retries"),
+		minRetryWait:  o.duration(10*time.Millisecond, "commit.min-retry-wait"),
+		maxRetryWait:  o.duration(10*time.Second, "commit.max-retry-wait"),
 	}
 	c.Settings = settings(o, schema)
 	c.StatsLimit = func(column int) (int, string) {

@@ -37,7 +37,7 @@ func Create(store storage.Store, definition table.Definition) (table.NewTable, e
 	file.Fields = formatFields(definition.Schema, &file.HighestFieldID)
 	file.HighestFieldID--
 
-	t := &unborn{Table: newTable(store, 0)}
+	t := &unborn{Table: newTable(store, table.OpenOptions{})}
 	var err error
 	if t.schemaJSON, err = json.MarshalIndent(file, "", "  "); err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/storage"
@@ -52,17 +51,20 @@ func (t *Table) manifestsOf(ctx context.Context, s *snapshot) ([]*manifest.Meta,
 	if s.ID == 0 {
 		return nil, nil
 	}
-	var all []*manifest.Meta
-	read := func(file *manifest.File) error {
-		metas, err := file.Metas()
-		all = append(all, metas...)
-		return err
-	}
-	if err := t.readAvro(ctx, s.BaseList, s.BaseListSize, read); err != nil {
+	base, err := t.readList(ctx, s.BaseList, s.BaseListSize)
+	if err != nil {
 		return nil, err
 	}
-	err := t.readAvro(ctx, s.DeltaList, s.DeltaListSize, read)
-	return all, err
+	delta, err := t.readList(ctx, s.DeltaList, s.DeltaListSize)
+	return append(base, delta...), err
+}
+
+func (t *Table) readList(ctx context.Context, name string, size int64) (metas []*manifest.Meta, err error) {
+	err = t.readAvro(ctx, name, size, func(file *manifest.File) (err error) {
+		metas, err = file.Metas()
+		return err
+	})
+	return metas, err
 }
 
 // entries calls visit with each entry of a manifest. The entry is valid only during the call.
@@ -83,85 +85,39 @@ func (t *Table) entries(ctx context.Context, meta *manifest.Meta, visit func(*ma
 	})
 }
 
-// deletions returns what the manifests delete.
-func (t *Table) deletions(ctx context.Context, metas []*manifest.Meta) (map[manifest.ID]struct{}, error) {
-	metas = slices.DeleteFunc(slices.Clone(metas), func(m *manifest.Meta) bool { return m.Deleted == 0 })
-	var mu sync.Mutex
-	deleted := map[manifest.ID]struct{}{}
-	return deleted, t.pool.Overlap(ctx, len(metas), func(ctx context.Context, i int) error {
-		return t.entries(ctx, metas[i], func(e *manifest.Entry) error {
-			if e.Kind == manifest.Delete {
-				id := e.ID()
-				mu.Lock()
-				defer mu.Unlock()
-				deleted[id] = struct{}{}
-			}
-			return nil
-		})
-	})
-}
-
 // live calls visit with each ADD that no DELETE matches, which is how Paimon's scan finds a snapshot's
 // files. Manifests are read in parallel, so visit also gets the manifest's position.
 func (t *Table) live(ctx context.Context, metas []*manifest.Meta, visit func(position int, e *manifest.Entry) error) error {
-	deleted, err := t.deletions(ctx, metas)
+	deletes, err := t.deletesOf(ctx, metas)
 	if err != nil {
 		return err
 	}
 	return t.pool.Overlap(ctx, len(metas), func(ctx context.Context, i int) error {
 		return t.entries(ctx, metas[i], func(e *manifest.Entry) error {
-			if e.Kind == manifest.Delete {
+			if e.Kind == manifest.Delete || deletes.find(e) != nil {
 				return nil
-			}
-			if len(deleted) > 0 {
-				if _, gone := deleted[e.ID()]; gone {
-					return nil
-				}
 			}
 			return visit(i, e)
 		})
 	})
 }
 
-// writeManifests writes entries in their order, as manifests of the target size.
-func (t *Table) writeManifests(ctx context.Context, store storage.Store, entries []*manifest.Entry) ([]*manifest.Meta, error) {
-	schemas := []*manifest.Schema{manifest.EntrySchema()}
-	for _, e := range entries {
-		if !slices.Contains(schemas, e.Schema) {
-			schemas = append(schemas, e.Schema)
-		}
-	}
-	schema, err := manifest.Cover(schemas...)
+// coverOf returns a schema that holds the entries of all the manifests.
+func (t *Table) coverOf(ctx context.Context, metas []*manifest.Meta) (*manifest.Schema, error) {
+	schemas := make([]*manifest.Schema, len(metas))
+	err := t.pool.Overlap(ctx, len(metas), func(ctx context.Context, i int) error {
+		return t.readAvro(ctx, metas[i].Name, metas[i].Size, func(file *manifest.File) error {
+			schemas[i] = file.Schema
+			return nil
+		})
+	})
 	if err != nil {
 		return nil, err
 	}
-	var metas []*manifest.Meta
-	for len(entries) > 0 {
-		b := t.newBuilder(schema)
-		for ; len(entries) > 0 && (b.Len() == 0 || b.Size() < t.config.manifestSize); entries = entries[1:] {
-			if err := b.Add(entries[0]); err != nil {
-				return nil, err
-			}
-		}
-		meta, err := t.finishManifest(ctx, store, b)
-		if err != nil {
-			return nil, err
-		}
-		metas = append(metas, meta)
+	if slices.ContainsFunc(schemas, func(s *manifest.Schema) bool { return !s.Current() }) {
+		schemas = slices.Insert(schemas, 0, manifest.EntrySchema())
 	}
-	return metas, nil
-}
-
-func (t *Table) newBuilder(schema *manifest.Schema) *manifest.Builder {
-	return manifest.NewBuilder(schema, t.config.manifestCodec, t.config.paths.fields)
-}
-
-func (t *Table) finishManifest(ctx context.Context, store storage.Store, b *manifest.Builder) (*manifest.Meta, error) {
-	data, meta, err := b.Finish(t.newName("manifest-"))
-	if err != nil {
-		return nil, err
-	}
-	return meta, storage.WriteFile(ctx, store, manifestDir+"/"+meta.Name, data)
+	return manifest.Cover(schemas...)
 }
 
 func (t *Table) writeList(ctx context.Context, store storage.Store, metas []*manifest.Meta) (name string, size int64, err error) {

@@ -23,8 +23,9 @@ import (
 
 // Table is one branch of a table, with the schema and the options that it had when it was opened.
 type Table struct {
-	store storage.Store
-	pool  *work.Pool
+	store   storage.Store
+	pool    *work.Pool
+	scratch table.Scratch
 	// branchDir holds the branch's schemas, snapshots and tags. All other files are shared.
 	branchDir string
 	schema    *tableSchema
@@ -43,13 +44,13 @@ func Detect(entries []storage.Entry) bool {
 	return slices.Contains(entries, storage.Entry{Name: "schema", Dir: true})
 }
 
-func newTable(store storage.Store, threads int) *Table {
-	return &Table{store: store, pool: work.NewPool(threads), branchDir: ".", writer: uuid.NewString()}
+func newTable(store storage.Store, options table.OpenOptions) *Table {
+	return &Table{store: store, pool: work.NewPool(options.Threads), scratch: options.Scratch, branchDir: ".", writer: uuid.NewString()}
 }
 
 // Open reads a table's newest schema.
 func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (table.Table, error) {
-	t := newTable(store, options.Threads)
+	t := newTable(store, options)
 	branch := options.Branch
 	if branch == "" {
 		branch = options.Options["branch"]

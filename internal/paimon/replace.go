@@ -2,7 +2,6 @@ package paimon
 
 import (
 	"context"
-	"errors"
 	"path"
 	"slices"
 	"time"
@@ -14,7 +13,10 @@ import (
 
 // Commit implements [table.Table].
 func (t *Table) Commit(ctx context.Context, change table.Change) (string, error) {
-	r := &replacer{Table: t, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{}}
+	r := &replacer{
+		Table: t, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{},
+		deltaFiles: &storage.Journal{Store: t.store}, mergedFiles: &storage.Journal{Store: t.store},
+	}
 	for _, replacement := range change {
 		p, err := placeOf(replacement.Slot)
 		if err != nil {
@@ -29,12 +31,7 @@ func (t *Table) Commit(ctx context.Context, change table.Change) (string, error)
 	if len(r.removed) == 0 {
 		kind = kindAppend
 	}
-	r.durable = &storage.Journal{Store: t.store}
-	version, err := t.commit(ctx, kind, unwritable, r.propose)
-	if err != nil && !errors.Is(err, table.ErrUncertain) {
-		r.durable.Undo(ctx)
-	}
-	return version, err
+	return t.commit(ctx, kind, unwritable, r.propose)
 }
 
 type fileKey struct {
@@ -53,14 +50,37 @@ type replacer struct {
 	// seen has the entries about removed files, by the name of each manifest that was read.
 	seen map[string][]*manifest.Entry
 
-	durable *storage.Journal
 	// delta was written for these ADDs of the removed files.
-	delta []*manifest.Meta
-	ids   []manifest.ID
+	delta      []*manifest.Meta
+	ids        []manifest.ID
+	deltaFiles *storage.Journal
+
+	merged      *resort
+	triedMerge  bool
+	mergedFiles *storage.Journal
+}
+
+// base merges the older manifests once. If another writer then merges some of the same, this commit
+// goes without, as Paimon's does.
+func (r *replacer) base(ctx context.Context, metas []*manifest.Meta) (_ []*manifest.Meta, err error) {
+	if !r.triedMerge {
+		r.triedMerge = true
+		if r.merged, err = r.mergeManifests(ctx, r.mergedFiles, metas); err != nil {
+			return nil, err
+		}
+	}
+	if r.merged != nil {
+		if list, ok := r.merged.substitute(metas); ok {
+			return list, nil
+		}
+		r.mergedFiles.Undo(ctx)
+		r.merged = nil
+	}
+	return metas, nil
 }
 
 func (r *replacer) propose(ctx context.Context, attempt storage.Store, latest *snapshot, metas []*manifest.Meta) (content, error) {
-	c := content{base: metas}
+	var c content
 	adds, err := r.findAdds(ctx, metas)
 	if err != nil {
 		return c, err
@@ -73,12 +93,12 @@ func (r *replacer) propose(ctx context.Context, attempt storage.Store, latest *s
 		ids[i] = add.ID()
 	}
 	if r.delta == nil || !slices.Equal(ids, r.ids) { // an upgrade to another level changes an ID
-		r.durable.Undo(ctx)
+		r.deltaFiles.Undo(ctx)
 		entries, err := r.deltaEntries(adds)
 		if err != nil {
 			return c, err
 		}
-		if r.delta, err = r.writeManifests(ctx, r.durable, entries); err != nil {
+		if r.delta, err = r.writeManifests(ctx, r.deltaFiles, entries); err != nil {
 			return c, err
 		}
 		r.ids = ids
@@ -92,7 +112,8 @@ func (r *replacer) propose(ctx context.Context, attempt storage.Store, latest *s
 			c.addedRecords += file.Rows
 		}
 	}
-	return c, nil
+	c.base, err = r.base(ctx, metas)
+	return c, err
 }
 
 func keyOf(e *manifest.Entry) fileKey {

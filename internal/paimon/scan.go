@@ -22,8 +22,8 @@ func (t *Table) Scan(ctx context.Context, version string, where table.Predicate)
 	o := &options{stored: t.schema.Options}
 	p := &pruner{
 		Table: t, where: where, buckets: t.newBucketFilter(where), keys: t.schema.keyColumns(),
-		evolving: o.flag(false, "data-evolution.enabled"), replacing: o.word("deduplicate", "merge-engine") == "deduplicate",
-		skipped: map[string]table.Rule{}, merged: map[*table.Slot]*mergedBucket{}, needed: make([]bool, len(metas)),
+		replacing: o.word("deduplicate", "merge-engine") == "deduplicate",
+		skipped:   map[string]table.Rule{}, merged: map[*table.Slot]*mergedBucket{}, needed: make([]bool, len(metas)),
 	}
 	scan := &table.Scan{Skipped: p.skipped, Prunable: p.prunable}
 	scan.Snapshot, err = t.describe(ctx, s, metas, func(position int, e *manifest.Entry, file table.DataFile) error {
@@ -45,9 +45,8 @@ type pruner struct {
 	where   table.Predicate
 	buckets *bucketFilter
 	keys    []int
-	// evolving is set if a row's columns may lie in several files, and replacing if a newer row
-	// of a primary-key table replaces the older whole.
-	evolving, replacing bool
+	// replacing is set if a newer row of a primary-key table replaces the older whole.
+	replacing bool
 
 	mu      sync.Mutex
 	skipped map[string]table.Rule
@@ -64,7 +63,7 @@ type mergedBucket struct {
 
 // prunable reports whether rows may be skipped by a column before they are merged with others.
 func (p *pruner) prunable(column int) bool {
-	return !p.evolving && (len(p.schema.PrimaryKeys) == 0 || slices.Contains(p.keys, column))
+	return !p.config.dataEvolution && (len(p.schema.PrimaryKeys) == 0 || slices.Contains(p.keys, column))
 }
 
 func (p *pruner) manifestRule(meta *manifest.Meta, needed bool) table.Rule {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -32,7 +33,7 @@ type snapshot struct {
 	DeltaListSize    int64  `json:"deltaManifestListSize"`
 	IndexManifest    string `json:"indexManifest,omitempty"`
 	CommitUser       string `json:"commitUser"`
-	CommitIdentifier int64  `json:"commitIdentifier"`
+	CommitIdentifier any    `json:"commitIdentifier"` // once a string
 	CommitKind       string `json:"commitKind"`
 	TimeMillis       int64  `json:"timeMillis"`
 	// TotalRecords is absent from the oldest snapshots.
@@ -54,7 +55,7 @@ func (s *snapshot) next(kind, user string, schemaID int64) *snapshot {
 	next := &snapshot{
 		Version: snapshotVersion, UUID: uuid.NewString(), ID: s.ID + 1, SchemaID: schemaID, IndexManifest: s.IndexManifest,
 		// The largest identifier marks a batch job, which no streaming writer takes for one of its checkpoints.
-		CommitUser: user, CommitIdentifier: 1<<63 - 1, CommitKind: kind, TimeMillis: time.Now().UnixMilli(),
+		CommitUser: user, CommitIdentifier: int64(math.MaxInt64), CommitKind: kind, TimeMillis: time.Now().UnixMilli(),
 		fields: map[string]json.RawMessage{},
 	}
 	maps.Copy(next.fields, s.fields)

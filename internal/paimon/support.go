@@ -18,6 +18,8 @@ func unreadable(s *tableSchema) error {
 		return table.Unsupportedf("tables of the type %q are not supported", kind)
 	case len(s.PrimaryKeys) > 0:
 		return table.Unsupportedf("primary-key tables are not supported: their rows are merged by key when they are read")
+	case o.word("", "write-mode") == "change-log":
+		return table.Unsupportedf("tables with write-mode=change-log are not supported: their rows are merged by count")
 	case o.flag(false, "data-evolution.enabled"):
 		return table.Unsupportedf("data evolution (data-evolution.enabled) is not supported: one row may lie in several files")
 	}

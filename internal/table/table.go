@@ -20,7 +20,8 @@ type Table interface {
 	// NewPath returns an unused path for a data file in a slot.
 	NewPath(slot Slot) string
 	// Commit makes a change the table's newest version, and returns that version. It fails with
-	// ErrConflict if a removed file is no longer as it was read.
+	// ErrConflict if a removed file is no longer as it was read. After an error other than
+	// ErrUncertain, the caller removes the files that were created through the table's store.
 	Commit(ctx context.Context, change Change) (version string, err error)
 }
 
@@ -38,6 +39,14 @@ type OpenOptions struct {
 	Options map[string]string
 	// Threads is how many metadata files are read at once. Zero is one for each core.
 	Threads int
+	Scratch Scratch
+}
+
+// Scratch is the room that a format has for sorting its metadata.
+type Scratch struct {
+	Memory int64
+	// TempDir takes what does not fit in Memory. It is empty for the system's.
+	TempDir string
 }
 
 // Definition describes a table to create.

@@ -73,6 +73,25 @@ func (t Type) Compare(a, b Value) int {
 	return cmp.Compare(a.Int, b.Int)
 }
 
+// AppendKey appends bytes that compare as the value does, and that do not start those of another.
+func (t Type) AppendKey(key []byte, v Value) []byte {
+	switch {
+	case v.Null:
+		return append(key, 0)
+	case t.Float():
+		v.Int = FloatOrder(t.FloatOf(v.Int))
+	case t.InBytes():
+		key = append(key, 1)
+		for _, b := range v.Bytes {
+			if key = append(key, b); b == 0 {
+				key = append(key, 0xff)
+			}
+		}
+		return append(key, 0, 0)
+	}
+	return binary.BigEndian.AppendUint64(append(key, 1), uint64(v.Int)^1<<63)
+}
+
 // CompareRows orders two rows of the schema by their first column, then by their second, and so on.
 func (s Schema) CompareRows(a, b []Value) int {
 	for i := range s {

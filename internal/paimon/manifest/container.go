@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -19,7 +20,6 @@ import (
 const (
 	containerMagic = "Obj\x01"
 	syncBytes      = 16
-	blockBytes     = 64000 // as Java writes them
 	// maxBlockBytes is far above any block that holds manifest entries.
 	maxBlockBytes = 256 << 20
 )
@@ -167,61 +167,45 @@ func (c Codec) compress(dst, block []byte) ([]byte, error) {
 	return codec.Compress(block)
 }
 
-// container builds a file in memory.
-type container struct {
-	schema *Schema
-	codec  Codec
-	sync   [syncBytes]byte
-	out    []byte
-	// block holds the count records that are not compressed yet.
-	block, room []byte
-	count       int64
+// block returns that many records as a block, without the marker that follows it.
+func (c Codec) block(count int64, records []byte) ([]byte, error) {
+	compressed, err := c.compress(make([]byte, 0, len(records)/4), records)
+	if err != nil {
+		return nil, fmt.Errorf("compressing a manifest: %w", err)
+	}
+	return appendBytes(binary.AppendVarint(nil, count), compressed), nil
 }
 
 func appendBytes[T string | []byte](dst []byte, b T) []byte {
 	return append(binary.AppendVarint(dst, int64(len(b))), b...)
 }
 
-func newContainer(schema *Schema, codec Codec) *container {
-	c := &container{schema: schema, codec: codec, out: binary.AppendVarint([]byte(containerMagic), 2)}
+// assemble returns a file of blocks.
+func assemble(schema *Schema, codec Codec, blocks ...[]byte) []byte {
+	header := binary.AppendVarint([]byte(containerMagic), 2)
 	for _, text := range []string{"avro.schema", schema.text, "avro.codec", string(codec)} {
-		c.out = appendBytes(c.out, text)
+		header = appendBytes(header, text)
 	}
-	_, _ = rand.Read(c.sync[:]) // it never fails
-	c.out = append(append(c.out, 0), c.sync[:]...)
-	return c
+	marker := make([]byte, syncBytes)
+	_, _ = rand.Read(marker) // it never fails
+	return bytes.Join(slices.Concat([][]byte{append(header, 0)}, blocks, [][]byte{nil}), marker)
 }
 
-// added counts the record that was just appended to the block.
-func (c *container) added() error {
-	if c.count++; len(c.block) < blockBytes {
-		return nil
-	}
-	return c.flush()
-}
-
-func (c *container) flush() (err error) {
-	if c.count == 0 {
-		return nil
-	}
-	if c.room, err = c.codec.compress(c.room[:0], c.block); err != nil {
-		return fmt.Errorf("compressing a manifest: %w", err)
-	}
-	c.out = append(appendBytes(binary.AppendVarint(c.out, c.count), c.room), c.sync[:]...)
-	c.block, c.count = c.block[:0], 0
-	return nil
-}
-
-func encodeRecords(schema *Schema, codec Codec, records []Record) (_ []byte, err error) {
-	c := newContainer(schema, codec)
-	for _, record := range records {
-		if c.block, err = schema.encode(c.block, record); err != nil {
+func encodeRecords(schema *Schema, codec Codec, records []Record) ([]byte, error) {
+	var blocks [][]byte
+	for chunk := range slices.Chunk(records, 256) {
+		var plain []byte
+		var err error
+		for _, record := range chunk {
+			if plain, err = schema.encode(plain, record); err != nil {
+				return nil, err
+			}
+		}
+		block, err := codec.block(int64(len(chunk)), plain)
+		if err != nil {
 			return nil, err
 		}
-		if err := c.added(); err != nil {
-			return nil, err
-		}
+		blocks = append(blocks, block)
 	}
-	err = c.flush()
-	return c.out, err
+	return assemble(schema, codec, blocks...), nil
 }

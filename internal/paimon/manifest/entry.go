@@ -2,10 +2,8 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-
-	"github.com/zeebo/xxh3"
+	"strings"
 
 	"lakecomb/internal/table"
 )
@@ -104,27 +102,10 @@ func (r rawStats) decode() Stats {
 	return stats
 }
 
-// ID stands for what a DELETE has in common with its ADD.
-type ID xxh3.Uint128
-
-// ID hashes the partition, bucket, level, name, extra files, embedded index and external path.
-// The level is part of it: Paimon upgrades a file by deleting and adding the same name.
-func (e *Entry) ID() ID {
-	var room [256]byte
-	key := binary.AppendVarint(binary.AppendVarint(room[:0], e.Bucket), e.Level)
-	key = appendBytes(appendBytes(appendBytes(appendBytes(key, e.Partition), e.Name), e.EmbeddedIndex), e.ExternalPath)
-	if len(e.extraFiles.raw) > 1 {
-		for _, name := range e.ExtraFiles() {
-			key = appendBytes(key, name)
-		}
-	}
-	return ID(xxh3.Hash128(key))
-}
-
 // Clone returns an entry with memory of its own.
 func (e *Entry) Clone() *Entry {
 	clone := new(Entry)
-	_ = e.Schema.ReadEntry(clone, bytes.Clone(e.Raw)) // these bytes were read before
+	_ = e.Schema.readEntry(clone, &cursor{data: bytes.Clone(e.Raw)}) // these bytes were read before
 	return clone
 }
 
@@ -134,6 +115,9 @@ type step struct {
 	number func(*Entry) *int64
 	bytes  func(*Entry) *[]byte
 	array  func(*Entry) *array
+	// inner counts the steps after this one that read its record. The oldest writers made every
+	// record optional, and those steps are passed over if it is null.
+	inner int
 }
 
 var entrySteps = map[string]step{
@@ -169,14 +153,20 @@ func (s *Schema) planEntry() {
 	found := map[string]bool{}
 	var flatten func(t *avroType, path string)
 	flatten = func(t *avroType, path string) {
-		for i, name := range t.names {
-			if field := t.parts[i]; field.kind == recordKind {
-				flatten(field, path+name+".")
-			} else {
-				next := entrySteps[path+name]
-				next.t, found[path+name] = field, true
-				s.steps = append(s.steps, next)
+		switch {
+		case t.kind == recordKind:
+			for i, name := range t.names {
+				flatten(t.parts[i], strings.TrimPrefix(path+"."+name, "."))
 			}
+		case t.kind == unionKind && len(t.parts) == 2 && t.parts[0].isNull() && t.parts[1].kind == recordKind:
+			at := len(s.steps)
+			s.steps = append(s.steps, step{t: t})
+			flatten(t.parts[1], path)
+			s.steps[at].inner = len(s.steps) - at - 1
+		default:
+			next := entrySteps[path]
+			next.t, found[path] = t, true
+			s.steps = append(s.steps, next)
 		}
 	}
 	flatten(s.root, "")
@@ -187,19 +177,18 @@ func (s *Schema) planEntry() {
 	}
 }
 
-// ReadEntry fills e from one record of the schema.
-func (s *Schema) ReadEntry(e *Entry, raw []byte) error { return s.readEntry(e, &cursor{data: raw}) }
-
 func (s *Schema) readEntry(e *Entry, c *cursor) error {
 	if s.once.Do(s.planEntry); s.err != nil {
 		return s.err
 	}
 	*e = Entry{Schema: s, FirstRowID: -1}
 	start := c.at
-	for i := range s.steps {
+	for i := 0; i < len(s.steps); i++ {
 		step := &s.steps[i]
 		switch t := c.resolve(step.t); {
 		case t.isNull():
+			i += step.inner
+		case step.inner > 0:
 		case t.kind == numberKind && step.number != nil:
 			*step.number(e) = c.number()
 		case t.kind == bytesKind && step.bytes != nil:
@@ -251,24 +240,7 @@ func (s *Schema) entryOf(record Record) (*Entry, error) {
 		return nil, err
 	}
 	e := new(Entry)
-	return e, s.ReadEntry(e, raw)
-}
-
-// Stats are the bounds of some columns, as two binary rows, and their null counts.
-type Stats struct {
-	Min, Max []byte
-	// A null count is negative if it is unknown.
-	Nulls []int64
-}
-
-func (s Stats) record() Record {
-	counts := make([]any, len(s.Nulls))
-	for i, n := range s.Nulls {
-		if n >= 0 {
-			counts[i] = n
-		}
-	}
-	return Record{"_MIN_VALUES": s.Min, "_MAX_VALUES": s.Max, "_NULL_COUNTS": counts}
+	return e, s.readEntry(e, &cursor{data: raw})
 }
 
 // NewFile describes a new data file of an append table.

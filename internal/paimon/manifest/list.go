@@ -100,21 +100,6 @@ func (f *File) Metas() ([]*Meta, error) {
 	return metas, nil
 }
 
-func statsOf(record Record) Stats {
-	var s Stats
-	s.Min, _ = record["_MIN_VALUES"].([]byte)
-	s.Max, _ = record["_MAX_VALUES"].([]byte)
-	counts, _ := record["_NULL_COUNTS"].([]any)
-	for _, count := range counts {
-		n, known := integer(count)
-		if !known {
-			n = -1
-		}
-		s.Nulls = append(s.Nulls, n)
-	}
-	return s
-}
-
 func (m *Meta) newRecord() Record {
 	record := Record{
 		"_VERSION": listVersion, "_FILE_NAME": m.Name, "_FILE_SIZE": m.Size, "_NUM_ADDED_FILES": m.Added,

@@ -165,6 +165,10 @@ func defaultToNull(field map[string]any) (changed bool) {
 	return true
 }
 
+// Current reports whether today's Paimon could have written the schema. The oldest releases wrapped
+// each record in a union.
+func (s *Schema) Current() bool { return s.root.kind == recordKind }
+
 func (s *Schema) decode(raw []byte) (Record, error) {
 	var record Record
 	_, err := s.codec.Decode(raw, &record)

@@ -1,0 +1,86 @@
+"""What the benchmarks share: the binary, one Spark session, fresh copies of tables, and medians."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import engines
+from pyspark.sql import SparkSession
+
+MIB = 1 << 20
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_bytes: int = 0
+    result: Any = None
+
+
+def measure(*command: object) -> Run:
+    """Runs a program that prints JSON, and takes its wall time and its peak resident memory."""
+    started = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"{command} failed")
+    return Run(time.perf_counter() - started, usage.ru_maxrss * 1024, json.loads(output))
+
+
+def alternate(contenders: dict[str, Callable[[], Run]], rounds: int) -> dict[str, Run]:
+    """After a warm-up round, runs all in turn, every other round backwards. Gives median times and highest peaks."""
+    runs: dict[str, list[Run]] = {name: [] for name in contenders}
+    for n in range(rounds + 1):
+        for name in list(contenders)[:: 1 if n % 2 else -1]:
+            runs[name].append(contenders[name]())
+    return {
+        name: Run(statistics.median(r.seconds for r in timed), max(r.peak_bytes for r in timed), timed[-1].result)
+        for name, (_, *timed) in runs.items()
+    }
+
+
+def print_table(*rows: list[object]) -> None:
+    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
+        print("|", " | ".join(map(str, row)), "|")
+    print(flush=True)
+
+
+class Bench:
+    def __init__(self, folder: Path, rounds: int) -> None:
+        self.folder, self.rounds = folder, rounds
+        self.database = folder / "warehouse" / "db.db"
+        self.binary = engines.build("./cmd/lakecomb", folder)
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        return engines.start_spark(self.database.parent, "10g", {"spark.sql.shuffle.partitions": str(os.cpu_count())})
+
+    def lakecomb(self, *args: object) -> Run:
+        return measure(self.binary, *args, "--json")
+
+    def load(self, workload: str) -> Path:
+        """Has Spark write a workload as a Paimon table of 200 files."""
+        source = self.folder / workload
+        subprocess.run([sys.executable, Path(__file__).with_name("workloads.py"), workload, source], check=True)
+        self.spark.conf.set("spark.sql.files.openCostInBytes", "1g")  # a task, and so a file, for each source file
+        self.spark.sql(f"create table {workload} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`")
+        return self.database / workload
+
+    def copy(self, table: Path, name: str = "copy") -> Path:
+        """Gives a run a table of its own. Tables never change a file, so links will do."""
+        copy = self.database / name
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(table, copy, copy_function=os.link)
+        os.sync()
+        return copy

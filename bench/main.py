@@ -1,0 +1,24 @@
+"""Runs benchmarks and prints their results as Markdown. docs/benchmarks.md gives the methods."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import manifests
+import skipping
+import speed
+from harness import Bench
+
+BENCHMARKS = {"speed": speed.run, "skipping": skipping.run, "manifests": manifests.run}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="|".join(BENCHMARKS), help="the default is all")
+    parser.add_argument("--rounds", type=int, default=5, help="timed runs of each contender")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(BENCHMARKS):
+        parser.error(f"unknown benchmark {unknown.pop()}")
+    with tempfile.TemporaryDirectory(prefix="lakecomb-bench-") as folder:
+        bench = Bench(Path(folder), args.rounds)
+        for name in args.names or BENCHMARKS:
+            BENCHMARKS[name](bench)

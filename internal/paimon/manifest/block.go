@@ -1,0 +1,109 @@
+package manifest
+
+import (
+	"bytes"
+	"math"
+
+	"lakecomb/internal/paimon/binrow"
+	"lakecomb/internal/table"
+)
+
+// Encoder makes manifests of one schema. It is safe for concurrent use.
+type Encoder struct {
+	Schema        *Schema
+	Codec         Codec
+	PartitionType table.Schema
+}
+
+// Append appends an entry in the encoder's schema, which must cover the entry's own.
+func (enc *Encoder) Append(dst []byte, e *Entry) ([]byte, error) {
+	return enc.Schema.convert(dst, e.Schema, e.Raw)
+}
+
+// Block is some entries, compressed. Avro's blocks do not depend on each other, so they can be made on
+// all threads and dealt into manifests once their sizes are known.
+type Block struct {
+	data []byte
+	summary
+}
+
+// Size returns the bytes that the block takes in a manifest.
+func (b *Block) Size() int64 { return int64(len(b.data)) + syncBytes }
+
+// summary bounds some entries.
+type summary struct {
+	counts                                [2]int64 // by kind
+	schemaID                              int64
+	buckets, totalBuckets, levels, rowIDs Range
+	partitions                            []table.Stats
+}
+
+func (enc *Encoder) emptySummary() summary {
+	var s summary
+	for range enc.PartitionType {
+		s.partitions = append(s.partitions, table.StatsOf(table.Null(), 0))
+	}
+	return s
+}
+
+// Block compresses entries that were appended to one another.
+func (enc *Encoder) Block(entries []byte) (*Block, error) {
+	b := &Block{summary: enc.emptySummary()}
+	var last []byte // the next entry mostly shares the partition
+	var values []table.Value
+	e := new(Entry)
+	for c := (&cursor{data: entries}); c.at < len(entries); {
+		err := enc.Schema.readEntry(e, c)
+		if err == nil && (last == nil || !bytes.Equal(e.Partition, last)) {
+			last = e.Partition
+			values, err = binrow.Decode(enc.PartitionType, last)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i, v := range values {
+			b.partitions[i].Add(enc.PartitionType[i].Type, table.StatsOf(v, 1))
+		}
+		b.counts[e.Kind]++
+		b.schemaID = max(b.schemaID, e.SchemaID)
+		b.buckets.Include(e.Bucket, e.Bucket)
+		b.totalBuckets.Include(e.TotalBuckets, e.TotalBuckets)
+		b.levels.Include(e.Level, e.Level)
+		b.rowIDs.Include(e.FirstRowID, e.FirstRowID+e.Rows-1)
+	}
+	var err error
+	b.data, err = enc.Codec.block(b.counts[Add]+b.counts[Delete], entries)
+	return b, err
+}
+
+// HeaderSize returns the bytes of a manifest without entries.
+func (enc *Encoder) HeaderSize() int64 { return int64(len(assemble(enc.Schema, enc.Codec))) }
+
+// Manifest returns a manifest of the blocks, and its entry for a list under the given name.
+func (enc *Encoder) Manifest(name string, blocks []*Block) ([]byte, *Meta) {
+	all, parts := enc.emptySummary(), make([][]byte, len(blocks))
+	for i, b := range blocks {
+		parts[i] = b.data
+		all.counts = [2]int64{all.counts[Add] + b.counts[Add], all.counts[Delete] + b.counts[Delete]}
+		all.schemaID = max(all.schemaID, b.schemaID)
+		all.buckets.Include(b.buckets.Min, b.buckets.Max)
+		all.totalBuckets.Include(b.totalBuckets.Min, b.totalBuckets.Max)
+		all.levels.Include(b.levels.Min, b.levels.Max)
+		all.rowIDs.Include(b.rowIDs.Min, b.rowIDs.Max)
+		for f, stats := range b.partitions {
+			all.partitions[f].Add(enc.PartitionType[f].Type, stats)
+		}
+	}
+	data := assemble(enc.Schema, enc.Codec, parts...)
+	m := &Meta{
+		Name: name, Size: int64(len(data)), Added: all.counts[Add], Deleted: all.counts[Delete], SchemaID: all.schemaID,
+		Buckets: all.buckets, Levels: all.levels, Partitions: EncodeStats(enc.PartitionType, all.partitions),
+	}
+	if all.rowIDs.Min >= 0 { // else some file has none
+		m.RowIDs = all.rowIDs
+	}
+	if n := all.totalBuckets.Min; n == all.totalBuckets.Max && n > 0 && n <= math.MaxInt32 {
+		m.TotalBuckets = n
+	}
+	return data, m
+}

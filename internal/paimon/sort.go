@@ -1,0 +1,125 @@
+package paimon
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"lakecomb/internal/paimon/manifest"
+	"lakecomb/internal/paimon/sortplan"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+)
+
+// SortManifests implements [table.ManifestSorter].
+func (t *Table) SortManifests(ctx context.Context, request table.ManifestRequest) (*table.ManifestReport, error) {
+	if err := uncommittable(t.schema); err != nil {
+		return nil, err
+	}
+	base, err := t.latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	metas, err := t.manifestsOf(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	o, err := t.orderFor(request.Order, metas)
+	if err != nil {
+		return nil, err
+	}
+	plan := sortplan.All(o.describe(metas))
+	if !request.Full {
+		if plan, err = t.planManifests(ctx, o, metas, sortplan.Policy.Sort); err != nil {
+			return nil, err
+		}
+	}
+	report := newReport(base, o, metas, plan)
+	if request.DryRun || len(plan.Groups) == 0 {
+		return report, nil
+	}
+
+	journal := &storage.Journal{Store: t.store}
+	sorted, err := t.resortManifests(ctx, journal, o, metas, plan.Groups)
+	if err != nil {
+		return nil, err
+	}
+	if !request.Full && sameBounds(sorted.inputs, slices.Concat(sorted.outputs...)) {
+		// Bounds can overlap although the entries are in order. Without this, such a table would never be done.
+		journal.Undo(ctx)
+		return newReport(base, o, metas, sortplan.Plan{}), nil
+	}
+	r := &rebaser{resort: sorted, base: metas, upTo: base.ID, copies: map[string][]*manifest.Meta{}}
+	if report.Version, err = t.commit(ctx, kindCompact, uncommittable, r.propose); err != nil {
+		return nil, err
+	}
+	report.Committed, report.After = true, o.shape(r.list)
+	for _, m := range slices.Concat(sorted.outputs...) {
+		report.BytesWritten += m.Size
+	}
+	return report, nil
+}
+
+func (t *Table) planManifests(ctx context.Context, o *order, metas []*manifest.Meta,
+	planner func(sortplan.Policy, []sortplan.Manifest) sortplan.Plan,
+) (sortplan.Plan, error) {
+	deleters, err := t.deleters(ctx, metas)
+	if err != nil {
+		return sortplan.Plan{}, err
+	}
+	manifests, policy := o.describe(metas), t.config.manifests
+	for i := range manifests {
+		manifests[i].DeletedBy = deleters[i]
+	}
+	policy.Rough = o.rough
+	return planner(policy, manifests), nil
+}
+
+// mergeManifests does what a Paimon writer does to the older manifests in each of its commits.
+// It returns nil if that is nothing.
+func (t *Table) mergeManifests(ctx context.Context, store storage.Store, metas []*manifest.Meta) (*resort, error) {
+	o, planner := &order{name: orderNone}, sortplan.Policy.Merge
+	if t.config.sortManifests {
+		var err error
+		if o, err = t.orderFor(table.OrderAuto, metas); err != nil {
+			return nil, err
+		}
+		planner = sortplan.Policy.Sort
+	} else if manifests := o.describe(metas); !t.config.manifests.FullCompaction(manifests) && len(planner(t.config.manifests, manifests).Groups) == 0 {
+		return nil, nil // known without reading a manifest
+	}
+	plan, err := t.planManifests(ctx, o, metas, planner)
+	if err != nil || len(plan.Groups) == 0 {
+		return nil, err
+	}
+	return t.resortManifests(ctx, store, o, metas, plan.Groups)
+}
+
+func newReport(s *snapshot, o *order, metas []*manifest.Meta, plan sortplan.Plan) *table.ManifestReport {
+	report := &table.ManifestReport{Version: s.version(), Order: o.name, Key: o.key(), Fallback: o.rough, Before: o.shape(metas)}
+	report.After = report.Before
+	files := func(positions []int) []table.ManifestFile {
+		files := make([]table.ManifestFile, len(positions))
+		for n, i := range positions {
+			files[n] = table.ManifestFile{Path: manifestDir + "/" + metas[i].Name, Size: metas[i].Size}
+		}
+		return files
+	}
+	for _, group := range plan.Groups {
+		report.Groups = append(report.Groups, files(group))
+	}
+	report.Waiting = files(plan.Waiting)
+	return report
+}
+
+// sameBounds reports whether a list would say the same of two sets of manifests, but for their names.
+func sameBounds(a, b []*manifest.Meta) bool {
+	describe := func(metas []*manifest.Meta) []string {
+		lines := make([]string, len(metas))
+		for i, m := range metas {
+			lines[i] = fmt.Sprint(m.Added, m.Deleted, m.Buckets, m.Levels, m.RowIDs, m.Partitions)
+		}
+		return slices.Sorted(slices.Values(lines))
+	}
+	return slices.Equal(describe(a), describe(b))
+}

@@ -1,0 +1,163 @@
+// Package spill sorts more records than fit in memory, by keys that compare as bytes.
+// It must not know what the records are.
+package spill
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sync"
+)
+
+const (
+	// Records are packed into slabs of one size, so that a buffer grows without copying and is reused whole.
+	slabBytes = 256 << 10
+	// minBufferBytes keeps the runs few enough to merge at once, whatever the budget.
+	minBufferBytes = 4 << 20
+	itemBytes      = 24
+)
+
+// Sorter takes records from several threads, and then gives them back in order.
+type Sorter struct {
+	bufferBytes int64
+	file        runFile
+
+	mu      sync.Mutex
+	buffers []*Buffer
+	idle    []*Buffer
+}
+
+// NewSorter returns a sorter that holds about that much memory while that many threads add to it.
+// What does not fit goes to a file in dir.
+func NewSorter(memory int64, threads int, dir string) *Sorter {
+	return &Sorter{bufferBytes: max(minBufferBytes, memory/int64(threads)), file: runFile{dir: dir}}
+}
+
+// Close releases the file and the memory.
+func (s *Sorter) Close() {
+	s.file.close()
+	s.buffers, s.idle = nil, nil
+}
+
+// Buffer is one thread's share of a sorter.
+type Buffer struct {
+	sorter *Sorter
+	slabs  [][]byte
+	used   int // the slabs that hold records
+	size   int64
+	items  []item
+}
+
+// item is what is sorted in a record's place. Its head is the key's start, which mostly decides.
+type item struct {
+	head         [2]uint64
+	slab, offset uint32
+}
+
+// Borrow returns a buffer for the calling thread, which gives it back with Release.
+func (s *Sorter) Borrow() *Buffer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.idle) == 0 {
+		b := &Buffer{sorter: s}
+		s.buffers = append(s.buffers, b)
+		return b
+	}
+	b := s.idle[len(s.idle)-1]
+	s.idle = s.idle[:len(s.idle)-1]
+	return b
+}
+
+// Release gives the buffer back.
+func (b *Buffer) Release() {
+	b.sorter.mu.Lock()
+	defer b.sorter.mu.Unlock()
+	b.sorter.idle = append(b.sorter.idle, b)
+}
+
+// A record is stored as the lengths of its key and its value, and then those.
+const lengthBytes = 8
+
+func split(record []byte) (key, value, rest []byte) {
+	keyEnd := lengthBytes + int(binary.LittleEndian.Uint32(record))
+	end := keyEnd + int(binary.LittleEndian.Uint32(record[4:]))
+	return record[lengthBytes:keyEnd], record[keyEnd:end], record[end:]
+}
+
+func appendRecord(dst, key, value []byte) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(len(value))<<32|uint64(len(key)))
+	return append(append(dst, key...), value...)
+}
+
+// Add copies a record. Records with equal keys come back in no fixed order.
+func (b *Buffer) Add(key, value []byte) error {
+	size := lengthBytes + len(key) + len(value)
+	if b.size += int64(size + 2*itemBytes); b.size > b.sorter.bufferBytes && len(b.items) > 0 {
+		b.sort()
+		if err := b.sorter.file.writeRun(b.source()); err != nil {
+			return err
+		}
+		b.used, b.items, b.size = 0, b.items[:0], int64(size)
+	}
+	if b.used == 0 || len(b.slabs[b.used-1])+size > slabBytes {
+		if b.used == len(b.slabs) {
+			b.slabs = append(b.slabs, make([]byte, 0, slabBytes))
+		}
+		b.slabs[b.used] = b.slabs[b.used][:0]
+		b.used++
+	}
+	slab := &b.slabs[b.used-1]
+	var head [16]byte
+	copy(head[:], key)
+	b.items = append(b.items, item{
+		[2]uint64{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:])}, uint32(b.used - 1), uint32(len(*slab)),
+	})
+	*slab = appendRecord(*slab, key, value)
+	return nil
+}
+
+func (b *Buffer) record(it item) (key, value []byte) {
+	key, value, _ = split(b.slabs[it.slab][it.offset:])
+	return key, value
+}
+
+func (b *Buffer) sort() {
+	slices.SortFunc(b.items, func(x, y item) int {
+		if x.head[0] != y.head[0] {
+			return cmp.Compare(x.head[0], y.head[0])
+		}
+		if x.head[1] != y.head[1] {
+			return cmp.Compare(x.head[1], y.head[1])
+		}
+		xKey, _ := b.record(x)
+		yKey, _ := b.record(y)
+		return bytes.Compare(xKey, yKey)
+	})
+}
+
+// A source gives a sorted run's records in turn, and then a nil key. Each is valid until the next call.
+type source func() (key, value []byte, err error)
+
+func (b *Buffer) source() source {
+	items := b.items
+	return func() (key, value []byte, err error) {
+		if len(items) > 0 {
+			key, value = b.record(items[0])
+			items = items[1:]
+		}
+		return key, value, nil
+	}
+}
+
+// Each calls visit with every record, in order of key. A record is valid only during the call.
+func (s *Sorter) Each(visit func(key, value []byte) error) error {
+	sources := s.file.sources()
+	var sorting sync.WaitGroup
+	for _, b := range s.buffers {
+		sorting.Go(b.sort)
+		sources = append(sources, b.source())
+	}
+	sorting.Wait()
+	return merge(sources, visit)
+}
