@@ -197,3 +197,30 @@ func TestAMissingOrTruncatedFileIsNamed(t *testing.T) {
 		t.Errorf("%d cases ran", checked)
 	}
 }
+
+func TestSortingManifestsOpensNoDataFileAndNamesADamagedManifest(t *testing.T) {
+	tbl, dir := newTable(t, 2, 30, plainRow, ImportOptions{PartitionBy: []string{"day"}})
+	fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{}))
+	for _, name := range fixture.Must(tbl.SortManifests(t.Context(), ManifestOptions{DryRun: true})).Groups[0].Files {
+		damaged, copied := copyOf(t, dir)
+		data := fixture.Must(os.ReadFile(filepath.Join(copied, name)))
+		data[len(data)-60] ^= 0x40
+		if err := os.WriteFile(filepath.Join(copied, name), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		before := fixture.Contents(t, copied)
+		_, err := damaged.SortManifests(t.Context(), ManifestOptions{})
+		if err == nil || !strings.Contains(err.Error(), name) || fmt.Sprint(before) != fmt.Sprint(fixture.Contents(t, copied)) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	result, err := withFaults(tbl, func(_, name string) error {
+		if strings.HasSuffix(name, ".parquet") {
+			t.Errorf("%s was touched", name)
+		}
+		return nil
+	}).SortManifests(t.Context(), ManifestOptions{})
+	if err != nil || result.Before.Entries != 15 || result.After.Entries != 3 {
+		t.Errorf("%+v, %v", result, err)
+	}
+}

@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +29,7 @@ class Run:
 def measure(*command: object) -> Run:
     """Runs a program that prints JSON, and takes its wall time and its peak resident memory."""
     started = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -50,7 +50,7 @@ def alternate(contenders: dict[str, Callable[[], Run]], rounds: int) -> dict[str
     }
 
 
-def print_table(*rows: list[object]) -> None:
+def print_table(*rows: Sequence[object]) -> None:
     for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
         print("|", " | ".join(map(str, row)), "|")
     print(flush=True)

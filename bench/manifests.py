@@ -26,7 +26,8 @@ def run(bench: Bench) -> None:
 def planning(bench: Bench, java: subprocess.Popen[str]) -> None:
     orders = ["partition", "bucket", "tiled"]
     shapes = {
-        order: bench.lakecomb("manifests", bench.copy(bench.database / "million", order), "--order", order).result["after"] for order in orders
+        order: bench.lakecomb("manifests", bench.copy(bench.database / "million", order), "--order", order).result["after"]
+        for order in orders
     }
 
     def plan(order: str, kind: str, number: int) -> Callable[[], Run]:
@@ -36,7 +37,10 @@ def planning(bench: Bench, java: subprocess.Popen[str]) -> None:
 
         return once
 
-    scans = {kind: alternate({order: plan(order, kind, n) for order in orders}, PAIRS) for kind, n in [("bucket", 17), ("partition", 170)]}
+    scans = {
+        kind: alternate({order: plan(order, kind, n) for order in orders}, PAIRS)
+        for kind, n in [("bucket", 17), ("partition", 170)]
+    }
     for kind, runs in scans.items():
         wanted = engines.ask(java, kind, "million", 17 if kind == "bucket" else 170)["files"]
         if wanted[0] == 0 or any(r.result["files"] != wanted for r in runs.values()):
@@ -48,7 +52,10 @@ def planning(bench: Bench, java: subprocess.Popen[str]) -> None:
             + [
                 cell
                 for kind, runs in scans.items()
-                for cell in [f"{runs[order].result['manifests']} ({shapes[order]['one_' + kind]})", f"{runs[order].seconds * 1000:.0f} ms"]
+                for cell in [
+                    f"{runs[order].result['manifests']} ({shapes[order]['one_' + kind]})",
+                    f"{runs[order].seconds * 1000:.0f} ms",
+                ]
             ]
             for order in orders
         ),
@@ -56,8 +63,19 @@ def planning(bench: Bench, java: subprocess.Popen[str]) -> None:
     tiled = shapes["tiled"]
     print_table(
         ["Ratio", "Target", "Measured"],
-        ["Planning one bucket, `partition` to `bucket`", "at least 4.15", f"{scans['bucket']['partition'].seconds / scans['bucket']['bucket'].seconds:.1f}"],
-        *([f"`tiled`, most opened for one {kind}, to √M", "at most 1.5", f"{tiled['one_' + kind] / math.sqrt(tiled['manifests']):.2f}"] for kind in scans),
+        [
+            "Planning one bucket, `partition` to `bucket`",
+            "at least 4.15",
+            f"{scans['bucket']['partition'].seconds / scans['bucket']['bucket'].seconds:.1f}",
+        ],
+        *(
+            [
+                f"`tiled`, most opened for one {kind}, to √M",
+                "at most 1.5",
+                f"{tiled['one_' + kind] / math.sqrt(tiled['manifests']):.2f}",
+            ]
+            for kind in scans
+        ),
     )
 
 
@@ -72,11 +90,20 @@ def sorting(bench: Bench, java: subprocess.Popen[str]) -> None:
 
     small, large = f"1 million, `--memory {BUDGET}`", f"10 million, `--memory {BUDGET} --full`"
     runs = alternate({"1 million": lakecomb("million"), "1 million, by Paimon": paimon}, bench.rounds)
-    runs |= alternate({small: lakecomb("million", "--memory", BUDGET), large: lakecomb("ten_million", "--memory", BUDGET, "--full")}, min(3, bench.rounds))
+    runs |= alternate(
+        {small: lakecomb("million", "--memory", BUDGET), large: lakecomb("ten_million", "--memory", BUDGET, "--full")},
+        min(3, bench.rounds),
+    )
     print_table(
         ["Entries", "Median time", "Peak memory", "Manifests after", "Most opened for one bucket"],
         *(
-            [name, f"{r.seconds:.2f} s", f"{r.peak_bytes / MIB:.0f} MiB" if r.peak_bytes else "", r.result["after"]["manifests"], r.result["after"]["one_bucket"]]
+            [
+                name,
+                f"{r.seconds:.2f} s",
+                f"{r.peak_bytes / MIB:.0f} MiB" if r.peak_bytes else "",
+                r.result["after"]["manifests"],
+                r.result["after"]["one_bucket"],
+            ]
             for name, r in runs.items()
         ),
     )

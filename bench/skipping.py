@@ -19,7 +19,9 @@ def share_read(files: list[Path], columns: list[str]) -> float:
     for column in columns:
         bounds = db.execute(f"select min({column}), max({column}), count(*) from t group by filename").fetchall()
         ends = [start + 0.01 for start in starts]
-        lows, highs = db.execute(f"select quantile_disc({column}, {starts}::double[]), quantile_disc({column}, {ends}::double[]) from t").fetchall()[0]
+        lows, highs = db.execute(
+            f"select quantile_disc({column}, {starts}::double[]), quantile_disc({column}, {ends}::double[]) from t"
+        ).fetchall()[0]
         total = sum(rows for _, _, rows in bounds)
         for low, high in zip(lows, highs, strict=True):
             shares.append(sum(rows for least, most, rows in bounds if least <= high and most >= low) / total)
@@ -43,7 +45,17 @@ def run(bench: Bench) -> None:
             size = before["bytes"]
             for _ in range(2):  # the first run shows how large the layout's files come out
                 copy = bench.copy(table)
-                flags = ["--full", "--layout", layout, "--by", by, "--target-file-size", size // FILES, "-o", "metadata.stats-mode=full"]
+                flags = [
+                    "--full",
+                    "--layout",
+                    layout,
+                    "--by",
+                    by,
+                    "--target-file-size",
+                    size // FILES,
+                    "-o",
+                    "metadata.stats-mode=full",
+                ]
                 size = bench.lakecomb("optimize", copy, *flags).result["bytes_written"]
             report(f"`{layout}`", copy, columns)
         for strategy in ["hilbert", "zorder"]:

@@ -18,7 +18,9 @@ def run(bench: Bench) -> None:
 
     def duckdb() -> Run:
         files = bench.copy(table) / "bucket-0"
-        done = measure(sys.executable, Path(__file__).with_name("duck.py"), files / "*.parquet", BY, bench.folder / "duck.parquet")
+        done = measure(
+            sys.executable, Path(__file__).with_name("duck.py"), files / "*.parquet", BY, bench.folder / "duck.parquet"
+        )
         return Run(done.result["seconds"], done.peak_bytes, done.result)
 
     def spark() -> Run:
@@ -33,7 +35,12 @@ def run(bench: Bench) -> None:
     print_table(
         ["Run", "Median time", "Peak memory", "Bytes written"],
         *(
-            [name, f"{r.seconds:.2f} s", f"{r.peak_bytes / MIB:.0f} MiB" if r.peak_bytes else "", f"{r.result['bytes_written'] / MIB:.1f} MiB"]
+            [
+                name,
+                f"{r.seconds:.2f} s",
+                f"{r.peak_bytes / MIB:.0f} MiB" if r.peak_bytes else "",
+                f"{r.result['bytes_written'] / MIB:.1f} MiB",
+            ]
             for name, r in runs.items()
         ),
     )

@@ -99,7 +99,7 @@ class SparkTable:
             assert self.rows(f"$t version as of {before}") == rows
         return result
 
-    def check_life_goes_on(self, values):
+    def check_life_goes_on(self, values, compact_only=""):
         """Spark inserts, compacts and expires. The rows stay right, and no file is left without an owner."""
         rows = self.rows()
         self.insert(values, 900000, 900006)
@@ -109,13 +109,16 @@ class SparkTable:
         assert self.rows() == rows + added
         before = snapshot(self.path)["id"]
         assert self.rows_between(before - 2, before) == added
-        self.sql("call sys.compact(table => '$t', options => 'compaction.min.file-num=2,target-file-size=256mb')")
+        options = "compaction.min.file-num=2,target-file-size=256mb"
+        self.sql(f"call sys.compact(table => '$t', options => '{options}'{compact_only})")
         assert snapshot(self.path)["id"] > before
         assert self.rows() == rows + added
         self.sql("call sys.expire_snapshots(table => '$t', retain_max => 1, retain_min => 1)")
         assert self.rows() == rows + added
         assert self.sql("select count(*) from `$t$snapshots`")[0][0] == 1
-        assert {str(path) for kind in ["*.parquet", "*.orc"] for path in self.path.rglob(kind)} == {file.file_path for file in self.files()}
+        assert {str(path) for kind in ["*.parquet", "*.orc"] for path in self.path.rglob(kind)} == {
+            file.file_path for file in self.files()
+        }
         now = datetime.now().isoformat(" ")
         orphans = self.sql(f"call sys.remove_orphan_files(table => '$t', older_than => '{now}', mode => 'local')")
         assert orphans[0][0] == 0

@@ -107,7 +107,9 @@ def test_nanoseconds_order_rows(lakecomb, tmp_path):
 
 def test_a_partitioned_import_is_a_table_like_any_other(lakecomb, new_table, tmp_path):
     for n in range(3):
-        pq.write_table(typed_rows(n * 400, n * 400 + 400).select(["id", "nanos", "money", "day", "city"]), tmp_path / f"{n}.parquet")
+        pq.write_table(
+            typed_rows(n * 400, n * 400 + 400).select(["id", "nanos", "money", "day", "city"]), tmp_path / f"{n}.parquet"
+        )
     table = new_table()
     result = lakecomb("import", tmp_path, table, "--partition-by", "day,city", "-o", "write-only=true")
     assert (result["files"], result["partitions"], result["rows"]) == (18, 6, 1200)
@@ -128,7 +130,9 @@ def test_pypaimon_writes_and_reads_on(lakecomb, tmp_path):
     catalog = CatalogFactory.create({"warehouse": str(tmp_path)})
     catalog.create_database("db", False)
     columns = ["id", "millis", "money", "city"]
-    schema = Schema.from_pyarrow_schema(typed_rows(0, 1).select(columns).schema, partition_keys=["city"], options={"file.format": "parquet"})
+    schema = Schema.from_pyarrow_schema(
+        typed_rows(0, 1).select(columns).schema, partition_keys=["city"], options={"file.format": "parquet"}
+    )
     catalog.create_table("db.t", schema, False)
 
     def rows(first, last):

@@ -20,7 +20,9 @@ def manifests(path):
 
 def frozen(value):
     """A record as text, without the null fields that a newer schema adds."""
-    return repr({key: frozen(item) for key, item in sorted(value.items()) if item is not None}) if isinstance(value, dict) else value
+    return (
+        repr({key: frozen(item) for key, item in sorted(value.items()) if item is not None}) if isinstance(value, dict) else value
+    )
 
 
 def live_entries(path):
@@ -53,7 +55,9 @@ def test_a_primary_key_table_with_level_upgrades(new_table, lakecomb):
     table = new_table(COLUMNS, "p", {"primary-key": "id,p", "bucket": "8", "file.format": "orc"})
     table.insert(VALUES, 0, 1000)
     table.sql("call sys.compact(table => '$t')")
-    (upgrade,) = [avro(table.path / "manifest" / meta["_FILE_NAME"]) for meta in manifests(table.path) if meta["_NUM_DELETED_FILES"]]
+    (upgrade,) = [
+        avro(table.path / "manifest" / meta["_FILE_NAME"]) for meta in manifests(table.path) if meta["_NUM_DELETED_FILES"]
+    ]
     assert set(Counter(entry["_FILE"]["_FILE_NAME"] for entry in upgrade).values()) == {2}  # one name, deleted and added
     table.insert(VALUES.replace("md5", "upper"), 500, 1500)
     table.sql("delete from $t where id < 100")
@@ -72,8 +76,8 @@ def test_a_table_whose_bucket_count_was_changed(new_table, lakecomb):
     table.insert(VALUES, 0, 600)
     table.insert(VALUES, 600, 1200)
     table.sql("alter table $t set tblproperties ('bucket' = '7')")
-    table.sql(f"insert overwrite $t partition (p = 0) select id, x, note from $t where p = 0")
-    table.sql(f"insert into $t select id, 1, 'new', 9 from range(2000, 2100)")
+    table.sql("insert overwrite $t partition (p = 0) select id, x, note from $t where p = 0")
+    table.sql("insert into $t select id, 1, 'new', 9 from range(2000, 2100)")
     sort(table, lakecomb, *SMALL)
     filters = ["id = 6", "id = 7", "id = 1199", "id = 2050"]
     table.check_filters(filters)
@@ -81,14 +85,14 @@ def test_a_table_whose_bucket_count_was_changed(new_table, lakecomb):
         holders = {row[0].removeprefix(f"{table}/") for row in table.sql(f"select __paimon_file_path from $t where {condition}")}
         assert holders <= set(lakecomb("explain", table, "--where", condition)["paths"])
     table.optimize(lakecomb)
-    table.check_life_goes_on("id, 1, 'later', 9")
+    table.check_life_goes_on("id, 1, 'later', 9", ", partitions => 'p=9'")  # Paimon compacts only at the new count
 
 
 @pytest.mark.parametrize(
     ("options", "order"),
     [
         ({"deletion-vectors.enabled": "true", "file-index.bloom-filter.columns": "x"}, "partition"),
-        ({"primary-key": "id,p", "bucket": "-1", "write-only": "false"}, "partition"),
+        ({"primary-key": "id,p", "bucket": "-1"}, "partition"),
         ({"row-tracking.enabled": "true", "data-evolution.enabled": "true"}, "row-id"),
     ],
     ids=["vectors and file indexes", "dynamic buckets", "data evolution"],
@@ -98,7 +102,8 @@ def test_other_kinds_of_table(new_table, lakecomb, options, order):
     for n in range(3):
         table.insert(VALUES, n * 100, n * 100 + 100)
     if order == "row-id":
-        table.sql("merge into $t t using range(50, 150) s on t.id = s.id when matched then update set note = 'merged'")
+        source = "(select id from range(50, 150)) s"
+        table.sql(f"merge into $t t using {source} on t.id = s.id when matched then update set note = 'merged'")
     else:
         table.sql("delete from $t where id % 10 = 1")
     index = snapshot(table.path).get("indexManifest")
@@ -120,7 +125,11 @@ def test_a_branch(new_table, lakecomb):
 
 
 def test_spark_commits_and_merges_all_the_while(new_table, lakecomb):
-    table = new_table(COLUMNS, "p", {"bucket": "4", "bucket-key": "id", "manifest.merge-min-count": "2", "write-only": "false"})
+    table = new_table(
+        COLUMNS,
+        "p",
+        {"bucket": "4", "bucket-key": "id", "manifest.merge-min-count": "2", "manifest.merge.skip-on-write-only": "false"},
+    )
     with ThreadPoolExecutor(1) as writer:
         inserts, commits = writer.submit(lambda: [table.insert(VALUES, n * 50, n * 50 + 50) for n in range(8)]), 0
         while not inserts.done():
@@ -157,7 +166,9 @@ def test_optimize_merges_manifests_as_paimon_would(new_table, lakecomb):
 )
 def test_explain_derives_the_bucket_that_paimon_chose(new_table, lakecomb, kind, value, options):
     keys = "k" if options else "k,day"
-    table = new_table(f"k {kind}, day date", options={"bucket": "5", "bucket-key": keys, "metadata.stats-mode": "none", **options})
+    table = new_table(
+        f"k {kind}, day date", options={"bucket": "5", "bucket-key": keys, "metadata.stats-mode": "none", **options}
+    )
     table.insert(f"{value}, date '2026-01-01' + int(id)", 0, 40)
     for k, day, path in table.sql("select string(k), string(day), __paimon_file_path from $t"):
         assert lakecomb("explain", table, "--where", f"k = '{k}' and day = '{day}'")["paths"] == [path.removeprefix(f"{table}/")]
@@ -168,10 +179,10 @@ def test_tables_of_other_writers_keep_their_entries(shared_tables, new_table, la
     shutil.unpack_archive(shared_tables / "paimon" / f"{archive}.zip", tmp_path)
     table = new_table()
     shutil.copytree(next(tmp_path.rglob("schema")).parent, table.path)
-    entries = live_entries(table.path)
+    rows, entries = table.rows(), live_entries(table.path)
     result = lakecomb("manifests", table)
     assert result["committed"] and result["fallback"] == archive.endswith("0.2")
     assert live_entries(table.path) == entries and entries
     assert all(meta["_MIN_BUCKET"] is not None and meta["_MAX_LEVEL"] is not None for meta in manifests(table.path))
-    assert len(table.files()) == entries.total()
+    assert table.rows() == rows and rows
     assert not lakecomb("manifests", table)["committed"]

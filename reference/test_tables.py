@@ -18,7 +18,9 @@ def fill(table, values=VALUES, commits=3, rows=400):
 
 def test_a_filter_on_either_column_reads_a_fraction(new_table, lakecomb):
     table = new_table("id bigint, pickup timestamp_ntz, fare decimal(12, 2)", options={"target-file-size": "16 kb"})
-    values = "id, timestamp_ntz '2026-01-01' + make_dt_interval(0, 0, int(pmod(hash(id), 43200))), exp(pmod(hash(id, 1), 8000) / 1000)"
+    values = (
+        "id, timestamp_ntz '2026-01-01' + make_dt_interval(0, 0, int(pmod(hash(id), 43200))), exp(pmod(hash(id, 1), 8000) / 1000)"
+    )
     table.insert(values, 0, 80000, slices=200)
     filters = ["pickup between timestamp_ntz '2026-01-10 00:00' and timestamp_ntz '2026-01-10 07:00'", "fare between 100 and 108"]
     assert all(table.files_read(condition) > 180 for condition in filters)
@@ -102,8 +104,9 @@ def test_a_branch_is_optimized_alone(new_table, lakecomb):
 
 def test_files_of_older_schemas(new_table, lakecomb):
     table = new_table(
-        "id bigint, n int, gone string, old_name string, again int, f float, d decimal(8, 2), count smallint, strict int not null, "
-        "v varchar(3), s struct<a: int, b: string>, items array<struct<k: int, tags: array<string>>>, m map<string, struct<z: int>>"
+        "id bigint, n int, gone string, old_name string, again int, f float, d decimal(8, 2), count smallint, "
+        "strict int not null, v varchar(3), s struct<a: int, b: string>, "
+        "items array<struct<k: int, tags: array<string>>>, m map<string, struct<z: int>>"
     )
     nested = (
         "if(id % 5 = 0, null, struct(int(id), 'b')), slice(array(struct(int(id), array('x', 'y')), null, struct(2, null)), 1, "
@@ -202,7 +205,9 @@ def test_statistics_follow_the_tables_settings(new_table, lakecomb):
 
 @pytest.mark.parametrize("codec", ["snappy", "gzip", "lz4", "uncompressed"])
 def test_the_tables_compression_is_kept(new_table, lakecomb, codec):
-    table = new_table(COLUMNS, options={"file.compression": codec, "data-file.prefix": "part-", "data-file.path-directory": "data"})
+    table = new_table(
+        COLUMNS, options={"file.compression": codec, "data-file.prefix": "part-", "data-file.path-directory": "data"}
+    )
     table.insert(VALUES, 0, 30000, slices=2)
     before = pq.ParquetFile(table.files()[0].file_path).metadata.row_group(0).column(0).compression
     table.optimize(lakecomb, "--by", "x")
@@ -219,7 +224,10 @@ def test_what_describes_the_table_is_carried_over(new_table, lakecomb):
     (table.path / "snapshot" / f"snapshot-{old['id']}").write_text(json.dumps(old))
     table.optimize(lakecomb)
     new = snapshot(table.path)
-    assert {key: new[key] for key in [*carried, "statistics", "nextRowId"]} == carried | {"statistics": old["statistics"], "nextRowId": 0}
+    assert {key: new[key] for key in [*carried, "statistics", "nextRowId"]} == carried | {
+        "statistics": old["statistics"],
+        "nextRowId": 0,
+    }
     assert new["uuid"] != old["uuid"] and "operation" not in new and "writerVersion" not in new
 
 
@@ -250,7 +258,9 @@ def test_paimons_own_clustering_can_follow(new_table, lakecomb):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_refusals_write_nothing(new_table, lakecomb, tmp_path, options, reason):
-    columns, values = (f"{COLUMNS}, v variant", f"""{VALUES}, parse_json('{{"a": 1}}')""") if "variant" in reason else (COLUMNS, VALUES)
+    columns, values = (
+        (f"{COLUMNS}, v variant", f"""{VALUES}, parse_json('{{"a": 1}}')""") if "variant" in reason else (COLUMNS, VALUES)
+    )
     table = new_table(columns, options={key: value.replace("EXTERNAL", str(tmp_path)) for key, value in options.items()})
     fill(table, values, commits=2, rows=5)
     untouched = contents(table.path)

@@ -30,12 +30,20 @@ COLUMNS = {
     "whole": ("int", "int(hash(id))", ["whole < -2000000000", "whole between 0 and 50000000"]),
     "big": ("bigint", "xxhash64(id)", ["big < -9000000000000000000", "big > 9000000000000000000"]),
     "single": ("float", special(4, "float"), ["single > float(1200)", "single < float(-1200)", "single = float('NaN')"]),
-    "real": ("double", special(6, "double"), ["real > 1200D", "real < -1200D", "real = double('NaN')", "real between -1D and 1D"]),
+    "real": (
+        "double",
+        special(6, "double"),
+        ["real > 1200D", "real < -1200D", "real = double('NaN')", "real between -1D and 1D"],
+    ),
     "cents": ("decimal(9, 2)", f"({some(8, 400)} - 200) / 100", ["cents = -0.01", "cents > 1.95"]),
     "money": ("decimal(18, 4)", f"({some(9, 10**12)} - {5 * 10**11}) * 0.0001", ["money < -49000000", "money > 49000000.5"]),
     "huge": ("decimal(38, 10)", "xxhash64(id, 10)::decimal(19, 0) * 1234567.0000001", ["huge < -1e25BD", "huge > 1e25BD"]),
     "wide": ("decimal(21, 1)", f"({some(11, 600)} - 300) * 0.5", ["wide = -64.5", "wide >= 128.0"]),
-    "word": ("string", f"array('', 'a', 'é', '日本語', '😀', 'seven77', 'eight888')[{some(12, 7)}]", ["word = ''", "word >= '日'"]),
+    "word": (
+        "string",
+        f"array('', 'a', 'é', '日本語', '😀', 'seven77', 'eight888')[{some(12, 7)}]",
+        ["word = ''", "word >= '日'"],
+    ),
     "text": ("string", f"'{LONG_TEXT}' || {some(13, 9000)}", [f"text > '{LONG_TEXT}98'", f"text like '{LONG_TEXT}12%'"]),
     "edge": ("string", f"repeat('\U0010ffff', 15 + {some(14, 4)}) || id", ["edge > repeat('\U0010ffff', 18)"]),
     "short": ("varchar(5)", f"string({some(15, 500)})", ["short < '11'"]),
@@ -112,7 +120,9 @@ def test_sort_order_is_sparks(table, lakecomb, column):
 def test_page_indexes_lose_no_row(new_table, lakecomb):
     table = new_table("id bigint, n int, text string, real double, list array<int>, money decimal(25, 2)")
     n = "if(id % 3 = 0, null, int(id))"
-    table.insert(f"id, {n}, repeat('x', 70) || (1000000 + id), if(id = 77777, double('NaN'), id), array({n}), id - 70000", 0, 150000, 3)
+    table.insert(
+        f"id, {n}, repeat('x', 70) || (1000000 + id), if(id = 77777, double('NaN'), id), array({n}), id - 70000", 0, 150000, 3
+    )
     lakecomb("optimize", table, "--by", "n")
     (file,) = table.files()
     group = pq.ParquetFile(file.file_path).metadata.row_group(0)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"path"
+	"slices"
 	"time"
 
 	"lakecomb/internal/paimon/manifest"
@@ -121,6 +122,12 @@ func (t *Table) publish(ctx context.Context, s *snapshot) error {
 	data, err := s.encode()
 	if err != nil {
 		return err
+	}
+	// The name alone may be free again, if others have taken and expired it while this one was prepared.
+	if ids, err := t.numbered(ctx, "snapshot"); err != nil {
+		return err
+	} else if slices.Max(append(ids, 0)) != s.ID-1 {
+		return errTaken
 	}
 	if err := ctx.Err(); err != nil {
 		return err
