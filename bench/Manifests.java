@@ -4,10 +4,10 @@ import java.util.*;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.*;
 import org.apache.paimon.format.SimpleColStats;
-import org.apache.paimon.fs.Path;
 import org.apache.paimon.io.*;
 import org.apache.paimon.manifest.*;
 import org.apache.paimon.operation.FileStoreScan;
+import org.apache.paimon.options.Options;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.stats.SimpleStatsConverter;
 import org.apache.paimon.table.FileStoreTable;
@@ -24,7 +24,8 @@ public class Manifests {
     static final int BUCKETS = 64, PARTITIONS = 300, COMMITS = 100;
 
     public static void main(String[] args) throws Exception {
-        Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(new Path(args[0])));
+        Options options = Options.fromMap(Map.of("warehouse", args[0], "cache-enabled", "false"));
+        Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(options));
         catalog.createDatabase("db", true);
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; ) {
@@ -33,9 +34,7 @@ public class Manifests {
             if (words[0].equals("create")) {
                 catalog.createTable(name, schema(words[3]), false);
             }
-            catalog.invalidateTable(name);
             FileStoreTable table = (FileStoreTable) catalog.getTable(name);
-            table.setManifestCache(null);
             long started = System.nanoTime();
             switch (words[0]) {
                 case "create" -> fill(table, Integer.parseInt(words[2]));

@@ -78,9 +78,9 @@ class Bench:
         return self.database / workload
 
     def copy(self, table: Path, name: str = "copy") -> Path:
-        """Gives a run a table of its own. Tables never change a file, so links will do."""
+        """Gives a run a table of its own. Links will do for all but the hints, which Java changes in place."""
         copy = self.database / name
         shutil.rmtree(copy, ignore_errors=True)
-        shutil.copytree(table, copy, copy_function=os.link)
+        shutil.copytree(table, copy, copy_function=os.link, ignore=shutil.ignore_patterns("LATEST", "EARLIEST"))
         os.sync()
         return copy

@@ -101,12 +101,14 @@ func (r *resort) collect(ctx context.Context, sorter *spill.Sorter, encoder *man
 		buffer := sorter.Borrow()
 		defer buffer.Release()
 		var key, raw []byte
+		var keptHere, net manifest.Sum // neighbours in the slices would share a cache line between threads
+		defer func() { kept[i], nets[i] = keptHere, net }()
 		place := uint64(i) << 32
 		return r.entries(ctx, meta, func(e *manifest.Entry) (err error) {
 			if place++; e.Kind != kind {
 				return nil
 			}
-			nets[i].Add(e.Effect())
+			net.Add(e.Effect())
 			if d := deletes.find(e); d != nil && (kind == manifest.Add || d.isCancelled()) {
 				d.cancel()
 				return nil
@@ -119,7 +121,7 @@ func (r *resort) collect(ctx context.Context, sorter *spill.Sorter, encoder *man
 			if raw, err = encoder.Append(raw[:0], e); err != nil {
 				return err
 			}
-			kept[i].Add(e.Fingerprint(raw))
+			keptHere.Add(e.Fingerprint(raw))
 			return buffer.Add(key, raw)
 		})
 	})
@@ -204,10 +206,13 @@ func (r *resort) verify(ctx context.Context, metas []*manifest.Meta, deletes del
 func (t *Table) sums(ctx context.Context, metas []*manifest.Meta, hash func(*manifest.Entry) manifest.Sum) ([]manifest.Sum, error) {
 	sums := make([]manifest.Sum, len(metas))
 	return sums, t.pool.Overlap(ctx, len(metas), func(ctx context.Context, i int) error {
-		return t.entries(ctx, metas[i], func(e *manifest.Entry) error {
-			sums[i].Add(hash(e))
+		var sum manifest.Sum
+		err := t.entries(ctx, metas[i], func(e *manifest.Entry) error {
+			sum.Add(hash(e))
 			return nil
 		})
+		sums[i] = sum
+		return err
 	})
 }
 

@@ -15,7 +15,7 @@ const (
 	slabBytes = 256 << 10
 	// minBufferBytes keeps the runs few enough to merge at once, whatever the budget.
 	minBufferBytes = 4 << 20
-	itemBytes      = 24
+	itemBytes      = 40
 )
 
 // Sorter takes records from several threads, and then gives them back in order.
@@ -51,7 +51,7 @@ type Buffer struct {
 
 // item is what is sorted in a record's place. Its head is the key's start, which mostly decides.
 type item struct {
-	head         [2]uint64
+	head         [4]uint64
 	slab, offset uint32
 }
 
@@ -108,11 +108,13 @@ func (b *Buffer) Add(key, value []byte) error {
 		b.used++
 	}
 	slab := &b.slabs[b.used-1]
-	var head [16]byte
+	it := item{slab: uint32(b.used - 1), offset: uint32(len(*slab))}
+	var head [8 * len(it.head)]byte
 	copy(head[:], key)
-	b.items = append(b.items, item{
-		[2]uint64{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:])}, uint32(b.used - 1), uint32(len(*slab)),
-	})
+	for i := range it.head {
+		it.head[i] = binary.BigEndian.Uint64(head[8*i:])
+	}
+	b.items = append(b.items, it)
 	*slab = appendRecord(*slab, key, value)
 	return nil
 }
@@ -124,11 +126,10 @@ func (b *Buffer) record(it item) (key, value []byte) {
 
 func (b *Buffer) sort() {
 	slices.SortFunc(b.items, func(x, y item) int {
-		if x.head[0] != y.head[0] {
-			return cmp.Compare(x.head[0], y.head[0])
-		}
-		if x.head[1] != y.head[1] {
-			return cmp.Compare(x.head[1], y.head[1])
+		for i := range x.head {
+			if x.head[i] != y.head[i] {
+				return cmp.Compare(x.head[i], y.head[i])
+			}
 		}
 		xKey, _ := b.record(x)
 		yKey, _ := b.record(y)

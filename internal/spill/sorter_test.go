@@ -23,8 +23,8 @@ func TestRecordsComeBackInOrder(t *testing.T) {
 				defer b.Release()
 				for i := range each {
 					// Keys share heads of several lengths, and each value follows from its key.
-					key := binary.BigEndian.AppendUint32(bytes.Repeat([]byte{7}, r.IntN(24)), uint32(i*threads+thread))
-					value := bytes.Repeat(key, 10)
+					key := binary.BigEndian.AppendUint32(bytes.Repeat([]byte{7}, r.IntN(40)), uint32(i*threads+thread))
+					value := bytes.Repeat(key, 6)
 					if i == 5 {
 						value = bytes.Repeat(key, slabBytes)
 					}

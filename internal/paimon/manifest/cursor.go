@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -82,8 +81,8 @@ func (t *avroType) isNull() bool { return t.kind == fixedKind && t.size == 0 }
 
 var errShort = errors.New("the data ends too soon or is not valid Avro")
 
-// cursor reads Avro's binary encoding in place. The Avro library needs twenty times as long to pick
-// a few fields from an entry, which is most of what planning does.
+// cursor reads Avro's binary encoding in place. The Avro library needs several times as long to pick
+// fields from an entry, which is most of what planning does.
 //
 // After an error it is at the end of its data, and every read returns zero.
 type cursor struct {
@@ -97,18 +96,16 @@ func (c *cursor) fail() {
 }
 
 func (c *cursor) number() int64 {
-	if c.at < len(c.data) && c.data[c.at] < 0x80 {
-		b := int64(c.data[c.at])
-		c.at++
-		return b>>1 ^ -(b & 1)
+	var n uint64
+	for at, shift := c.at, uint(0); uint(at) < uint(len(c.data)) && shift < 64; shift += 7 {
+		b := c.data[at]
+		if at, n = at+1, n|uint64(b&0x7f)<<shift; b < 0x80 {
+			c.at = at
+			return int64(n>>1) ^ -int64(n&1)
+		}
 	}
-	n, length := binary.Varint(c.data[c.at:])
-	if length <= 0 {
-		c.fail()
-		return 0
-	}
-	c.at += length
-	return n
+	c.fail()
+	return 0
 }
 
 func (c *cursor) take(n int64) []byte {
@@ -127,6 +124,10 @@ func (c *cursor) resolve(t *avroType) *avroType {
 	if t.kind != unionKind {
 		return t
 	}
+	return c.branch(t)
+}
+
+func (c *cursor) branch(t *avroType) *avroType {
 	branch := c.number()
 	if uint64(branch) >= uint64(len(t.parts)) {
 		c.fail()
