@@ -3,6 +3,7 @@ package lakecomb
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"path"
 	"slices"
 
@@ -97,7 +98,7 @@ func (t *Table) explain(ctx context.Context, options ExplainOptions) (*Explanati
 
 	source := rewrite.Source{Store: t.store, Table: opened, Snapshot: scan.Snapshot, Pool: work.NewPool(t.options.Threads)}
 	groups, err := source.RowGroupsFor(ctx, parquetFiles, where, scan.Prunable)
-	if errors.Is(err, table.ErrUnsupported) {
+	if errors.Is(err, table.ErrUnsupported) || errors.Is(err, fs.ErrNotExist) {
 		e.Notices = append(e.Notices, "row groups are not counted: "+err.Error())
 		return e, nil
 	} else if err != nil {

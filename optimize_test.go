@@ -11,8 +11,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	library "github.com/parquet-go/parquet-go"
 
 	"lakecomb/internal/fixture"
+	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
 
@@ -85,6 +87,36 @@ func TestFilesComeWithinAQuarterOfTheTarget(t *testing.T) {
 				t.Errorf("%s, %s: %d files, a second run commits: %v, or the rows changed", name, layout, len(files), again.Committed)
 			}
 		}
+	}
+}
+
+func TestPartitionValuesComeFromTheMetadata(t *testing.T) {
+	// As in a table that was migrated from Hive, the file lacks the partition columns.
+	dir := t.TempDir()
+	created := fixture.Must(formats[0].create(storage.NewLocal(dir), table.Definition{Schema: testSchema, PartitionColumns: []int{2, 3}}))
+	slot := fixture.Must(created.SlotFor(plainRow(7)[2:]))
+	file := table.NewFile{Path: created.NewPath(slot), Rows: 1, Stats: slices.Repeat([]table.Stats{table.UnknownStats()}, 4)}
+	if err := os.MkdirAll(filepath.Join(dir, slot.Dir), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	batch := fixture.Batch(t, testSchema[:2], 1, func(_, c int) table.Value { return plainRow(7)[c] })
+	fixture.WriteParquet(t, filepath.Join(dir, file.Path), testSchema[:2], batch)
+	file.Size = fixture.Must(os.Stat(filepath.Join(dir, file.Path))).Size()
+	fixture.Must(created.Commit(t.Context(), table.Change{{Slot: slot, Added: []table.NewFile{file}}}))
+
+	tbl := fixture.Must(Open(t.Context(), dir, OpenOptions{}))
+	fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{Full: true}))
+	rows := fixture.Must(library.ReadFile[storedRow](filepath.Join(dir, liveFiles(t, tbl)[0].Path)))
+	if want := []storedRow{{new(int64(7)), new(int32(433)), new("note 217"), new(int32(20455))}}; !cmp.Equal(rows, want) {
+		t.Error(cmp.Diff(want, rows))
+	}
+}
+
+func TestATargetThatCannotBeMetGetsANotice(t *testing.T) {
+	tbl, _ := newTable(t, 2, 3000, plainRow, ImportOptions{})
+	result := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{TargetFileSize: 1 << 10, Full: true, By: []string{"id"}}))
+	if len(result.Notices) != 1 || !strings.Contains(result.Notices[0], "25%") || result.After.Files > 200 {
+		t.Errorf("%v, %d files", result.Notices, result.After.Files)
 	}
 }
 

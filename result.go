@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"lakecomb/internal/rewrite"
 	"lakecomb/internal/table"
 )
 
@@ -123,9 +124,9 @@ func (r *run) whyNothing() string {
 	case len(r.files) == 0:
 		return "no partition matches"
 	case len(r.plan.Skipped) == 0:
-		return fmt.Sprintf("the table is already in shape: no file is smaller than %s; --full rewrites every file", small)
+		return fmt.Sprintf("no file is smaller than %s, and larger ones count as already in shape; --full rewrites every file", small)
 	}
-	return fmt.Sprintf("the table is already in shape: it has %s under %s, but %s; --full rewrites every file",
+	return fmt.Sprintf("no small files can be merged, so the table counts as already in shape (%s under %s: %s); --full rewrites every file",
 		table.Count(len(r.plan.Skipped), "file"), small, r.plan.Skipped[0].Reason)
 }
 
@@ -140,6 +141,9 @@ func (r *run) describeChange(result *OptimizeResult, change table.Change) {
 			result.BytesWritten += file.Size
 			result.After.count(1, table.DataFile{Size: file.Size, Rows: file.Rows}, r.policy.SmallFileSize)
 		}
+	}
+	if slices.ContainsFunc(change, func(c table.Replacement) bool { return !rewrite.WellSized(c.Added, float64(r.job.TargetFileSize)) }) {
+		result.Notices = append(result.Notices, "some files are not within 25% of the target size, which is small beside their rows or footers")
 	}
 	for _, column := range r.job.By {
 		field := r.job.Snapshot.Schema[column]

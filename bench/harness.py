@@ -6,7 +6,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,16 +25,22 @@ class Run:
     result: Any = None
 
 
+# Linux counts the memory of the process that starts a program into the program's peak, so a tiny one starts it.
+STARTER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\0{time.perf_counter() - started} {usage.ru_maxrss * 1024}")
+sys.exit(status != 0)
+"""
+
+
 def measure(*command: object) -> Run:
     """Runs a program that prints JSON, and takes its wall time and its peak resident memory."""
-    started = time.perf_counter()
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise RuntimeError(f"{command} failed")
-    return Run(time.perf_counter() - started, usage.ru_maxrss * 1024, json.loads(output))
+    words = [sys.executable, "-S", "-c", STARTER, *(str(word) for word in command)]
+    output, usage = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout.split("\0")
+    seconds, peak = usage.split()
+    return Run(float(seconds), int(peak), json.loads(output))
 
 
 def alternate(contenders: dict[str, Callable[[], Run]], rounds: int) -> dict[str, Run]:

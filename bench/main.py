@@ -14,7 +14,7 @@ BENCHMARKS = {"speed": speed.run, "skipping": skipping.run, "manifests": manifes
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="|".join(BENCHMARKS), help="the default is all")
-    parser.add_argument("--rounds", type=int, default=5, help="timed runs of each contender")
+    parser.add_argument("--rounds", type=int, default=3, help="timed runs of each contender")
     args = parser.parse_args()
     if unknown := set(args.names) - set(BENCHMARKS):
         parser.error(f"unknown benchmark {unknown.pop()}")

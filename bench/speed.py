@@ -48,7 +48,9 @@ def run(bench: Bench) -> None:
     def ratio(slower: str, faster: str) -> str:
         return f"{runs[slower].seconds / runs[faster].seconds:.2f}"
 
-    size = runs["`sort`"].result["bytes_written"] / runs["DuckDB"].result["bytes_written"]
+    def size(name: str) -> str:
+        return f"{runs[name].result['bytes_written'] / runs['DuckDB'].result['bytes_written']:.2f}"
+
     print_table(
         ["Ratio", "Target", "Measured"],
         ["DuckDB's time to `sort --no-verify`", "at least 1", ratio("DuckDB", "`sort --no-verify`")],
@@ -58,5 +60,5 @@ def run(bench: Bench) -> None:
             for layout in ["hilbert", "kd"]
             for flag in ["", " --no-verify"]
         ),
-        ["Bytes of `sort` to DuckDB's", "at most 1.1", f"{size:.2f}"],
+        *([f"Bytes of `{layout}` to DuckDB's", "at most 1.1", size(f"`{layout}`")] for layout in ["sort", "hilbert", "kd"]),
     )

@@ -182,6 +182,13 @@ def test_deletion_vectors_are_applied_and_retired(new_table, lakecomb, options):
     table.check_life_goes_on(values)
 
 
+def test_a_group_whose_rows_are_all_deleted_leaves_no_file(new_table, lakecomb):
+    table = fill(new_table(COLUMNS, options={"deletion-vectors.enabled": "true"}), commits=2)
+    table.sql("delete from $t where x >= 0 and length(note) > 0")
+    assert table.optimize(lakecomb, "--by", "x")["after"]["files"] == 0
+    table.check_life_goes_on(VALUES)
+
+
 def test_statistics_follow_the_tables_settings(new_table, lakecomb):
     options = {
         "metadata.stats-mode": "truncate(3)",

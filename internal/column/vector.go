@@ -206,6 +206,19 @@ func Sequence(n int) []uint32 {
 	return rows
 }
 
+// Constant returns a vector of rows that all hold one value. In a nested column that must be null.
+func Constant(leaf Leaf, value table.Value, rows int) *Vector {
+	v := &Vector{Leaf: leaf}
+	switch {
+	case value.Null:
+		v.SetLevels(make([]uint8, rows), make([]uint8, rows))
+	case leaf.Type.InBytes():
+		v.Dict = []int64{v.Heap.Add(value.Bytes)}
+	}
+	v.Words = makeWords(rows, value.Int, value.Int)
+	return v
+}
+
 // FromValues returns a vector of a top-level scalar column.
 func FromValues(leaf Leaf, values []table.Value) *Vector {
 	v := &Vector{Leaf: leaf}

@@ -17,8 +17,9 @@ type Reader struct {
 // source says how a leaf of the wanted schema comes from the file.
 type source struct {
 	leaf column.Leaf
-	// from is the file's leaf. It is nil if the whole top-level column is absent.
-	from *node
+	// from is the file's leaf. If it is nil, every row holds constant.
+	from     *node
+	constant table.Value
 	// absent marks a field that was added inside a struct later. It is null wherever the struct is
 	// not, and from is some other leaf of the struct, which lends its levels.
 	absent bool
@@ -34,12 +35,22 @@ type source struct {
 const illegalNull = 0xff
 
 // Bind returns a reader of the schema wanted. The schema written names the file's columns, and the
-// two are matched by field ID. Bind fails if some value could not be carried over exactly.
-func (f *File) Bind(written, wanted table.Schema) (*Reader, error) {
+// two are matched by field ID. The wanted columns in constants are not read from the file at all.
+// Bind fails if some value could not be carried over exactly.
+func (f *File) Bind(written, wanted table.Schema, constants map[int]table.Value) (*Reader, error) {
 	r := &Reader{File: f}
 	for _, leaf := range column.Leaves(wanted) {
-		s := source{leaf: leaf}
-		if err := s.bind(f.root, table.Type{Kind: table.Struct, Fields: written}); err != nil {
+		s := source{leaf: leaf, constant: table.Null()}
+		var err error
+		if constant, given := constants[leaf.Column]; given {
+			s.constant = constant
+		} else {
+			err = s.bind(f.root, table.Type{Kind: table.Struct, Fields: written})
+		}
+		for group := 0; err == nil && s.from != nil && group < f.RowGroups(); group++ {
+			err = checkCodec(f.footer.RowGroups[group].Columns[s.from.leaf].MetaData.Codec)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: column %q: %w", f.name, pathName(leaf), err)
 		}
 		r.sources = append(r.sources, s)

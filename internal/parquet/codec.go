@@ -32,6 +32,13 @@ func codecNamed(name string) (format.CompressionCodec, error) {
 	return codec, nil
 }
 
+func checkCodec(codec format.CompressionCodec) error {
+	if codec < format.Uncompressed || codec > format.Lz4Raw || codec == format.LZO {
+		return table.Unsupportedf("the compression %s is not supported", codec)
+	}
+	return nil
+}
+
 var zstdDecoders = sync.Pool{New: func() any {
 	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)) // the options are valid
 	return decoder
@@ -73,8 +80,6 @@ func decompress(codec format.CompressionCodec, dst, src []byte) ([]byte, error) 
 		fallthrough // older C++ writers gave this name to a bare block
 	case format.Lz4Raw:
 		n, err = lz4.UncompressBlock(src, dst)
-	default:
-		return nil, table.Unsupportedf("the compression %s is not supported", codec)
 	}
 	if err == nil && n != len(dst) {
 		err = errPageSize

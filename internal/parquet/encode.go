@@ -216,7 +216,12 @@ func (w *chunkEncoder) appendLevels(levels []uint8, from, to int, maxLevel uint8
 }
 
 func (w *chunkEncoder) appendIndexes(indexes []int32) (err error) {
-	width := max(1, bits.Len(uint(len(w.dict.entries)-1)))
+	// Indexes are numbered as they appear, so a chunk's first pages need fewer bits than its last.
+	var all int32
+	for _, index := range indexes {
+		all |= index
+	}
+	width := max(1, bits.Len32(uint32(all)))
 	w.runs, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(w.runs, indexes)
 	w.page = append(append(w.page, byte(width)), w.runs...)
 	return err

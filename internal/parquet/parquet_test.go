@@ -31,7 +31,7 @@ func read(t testing.TB, path string) (sum column.Fingerprint, err error) {
 	if err != nil {
 		return sum, err
 	}
-	reader, err := file.Bind(schema, schema.Optional())
+	reader, err := file.Bind(schema, schema.Optional(), nil)
 	for group := 0; err == nil && group < file.RowGroups(); group++ {
 		batch := &column.Batch{Rows: int(file.RowsIn(group)), Vectors: make([]*column.Vector, reader.Leaves())}
 		for leaf := 0; err == nil && leaf < reader.Leaves(); leaf++ {

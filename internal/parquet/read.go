@@ -17,16 +17,12 @@ func (r *Reader) Leaves() int { return len(r.sources) }
 func (r *Reader) Read(group, leaf int) (v *column.Vector, err error) {
 	defer r.survive(&err)
 	s, rows := &r.sources[leaf], int(r.RowsIn(group))
+	if s.from == nil || rows == 0 {
+		return column.Constant(s.leaf, s.constant, rows), nil
+	}
 	d := decoders.Get().(*chunkDecoder)
 	defer decoders.Put(d)
 	defer d.reset()
-	v = &column.Vector{Leaf: s.leaf}
-	if s.from == nil || rows == 0 {
-		v.SetLevels(make([]uint8, rows), make([]uint8, rows))
-		d.words = column.Resize(d.words, rows)
-		v.SetValues(d.words, 0)
-		return v, nil
-	}
 
 	meta := &r.footer.RowGroups[group].Columns[s.from.leaf].MetaData
 	d.chunk = column.Resize(d.chunk, int(meta.TotalCompressedSize))
@@ -36,6 +32,7 @@ func (r *Reader) Read(group, leaf int) (v *column.Vector, err error) {
 	if err := d.decode(s, meta, rows); err != nil {
 		return nil, r.damaged("column %q, row group %d: %w", pathName(s.leaf), group, err)
 	}
+	v = &column.Vector{Leaf: s.leaf}
 	if err := d.finish(s, v); err != nil {
 		return nil, fmt.Errorf("%s: column %q: %w", r.name, pathName(s.leaf), err)
 	}

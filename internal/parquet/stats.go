@@ -18,7 +18,7 @@ func (r *Reader) Stats(group, column int) table.Stats {
 			continue
 		}
 		if s.from == nil {
-			return table.StatsOf(table.Null(), r.RowsIn(group))
+			return table.StatsOf(s.constant, r.RowsIn(group))
 		}
 		stated := &r.footer.RowGroups[group].Columns[s.from.leaf].MetaData.Statistics
 		// The library reads an absent count as zero, so zero is believed only beside bounds.

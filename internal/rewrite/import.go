@@ -42,7 +42,7 @@ func (im *Importer) Run(ctx context.Context, store storage.Store, name string) (
 	if written, err = written.AlignedWith(im.Snapshot.Schema); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	reader, err := file.Bind(written, im.Snapshot.Schema)
+	reader, err := file.Bind(written, im.Snapshot.Schema, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -23,12 +23,25 @@ func (s *Source) open(ctx context.Context, file table.DataFile, written table.Sc
 		err = fmt.Errorf("%s: the file has %d bytes and %d rows, but should have %d bytes and %d rows",
 			file.Path, f.Size(), f.Rows(), file.Size, file.Rows)
 	} else {
-		reader, err = f.Bind(written, s.Snapshot.Schema)
+		reader, err = f.Bind(written, s.Snapshot.Schema, s.constants(file))
 	}
 	if err != nil {
 		f.Close()
 	}
 	return reader, err
+}
+
+// constants returns a file's partition values by column. Engines take them from the metadata, and the
+// files of a table that was migrated from Hive do not hold them. A new file has no slot yet, so what it
+// really holds is read.
+func (s *Source) constants(file table.DataFile) map[int]table.Value {
+	constants := map[int]table.Value{}
+	if file.Slot != nil {
+		for i, c := range s.Snapshot.PartitionColumns {
+			constants[c] = file.Slot.Values[i]
+		}
+	}
+	return constants
 }
 
 // bytesPerRow is what ordering takes: the row numbers, the sort's keys and buffers, and some ranks.

@@ -41,7 +41,7 @@ func (j *Job) writeSized(ctx context.Context, slot table.Slot, input *loaded, or
 			return nil, err
 		}
 		written, err := j.writeFiles(ctx, slot, input, files, report)
-		if err != nil || attempt == maxAttempts || wellSized(written, target) {
+		if err != nil || attempt == maxAttempts || WellSized(written, target) {
 			return written, err
 		}
 		for _, file := range written {
@@ -101,7 +101,8 @@ func shares(total, target, weight float64) []float64 {
 	return append(slices.Repeat([]float64{weight * target / total}, int(full)), weight*(1-full*target/total))
 }
 
-func wellSized(files []table.NewFile, target float64) bool {
+// WellSized reports whether the files of a group are as near to the target size as they are meant to be.
+func WellSized(files []table.NewFile, target float64) bool {
 	for i, file := range files {
 		size := float64(file.Size)
 		if size > (1+tolerance)*target && file.Rows > 1 || size < (1-tolerance)*target && i < len(files)-1 {

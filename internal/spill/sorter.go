@@ -142,10 +142,18 @@ type source func() (key, value []byte, err error)
 
 func (b *Buffer) source() source {
 	items := b.items
+	var room [32][2][]byte
+	var ahead [][2][]byte
 	return func() (key, value []byte, err error) {
-		if len(items) > 0 {
-			key, value = b.record(items[0])
-			items = items[1:]
+		if len(ahead) == 0 { // finding several records at once lets their cache misses overlap
+			ahead = room[:min(len(room), len(items))]
+			for i := range ahead {
+				ahead[i][0], ahead[i][1] = b.record(items[i])
+			}
+			items = items[len(ahead):]
+		}
+		if len(ahead) > 0 {
+			key, value, ahead = ahead[0][0], ahead[0][1], ahead[1:]
 		}
 		return key, value, nil
 	}

@@ -51,9 +51,12 @@ func (enc *Encoder) Block(entries []byte) (*Block, error) {
 	b := &Block{summary: enc.emptySummary()}
 	var last []byte // the next entry mostly shares the partition
 	var values []table.Value
-	e := new(Entry)
+	e, err := enc.Schema.newEntryReader()
+	if err != nil {
+		return nil, err
+	}
 	for c := (&cursor{data: entries}); c.at < len(entries); {
-		err := enc.Schema.readEntry(e, c)
+		err := e.read(c)
 		if err == nil && (last == nil || !bytes.Equal(e.Partition, last)) {
 			last = e.Partition
 			values, err = binrow.Decode(enc.PartitionType, last)
@@ -71,7 +74,6 @@ func (enc *Encoder) Block(entries []byte) (*Block, error) {
 		b.levels.Include(e.Level, e.Level)
 		b.rowIDs.Include(e.FirstRowID, e.FirstRowID+e.Rows-1)
 	}
-	var err error
 	b.data, err = enc.Codec.block(b.counts[Add]+b.counts[Delete], entries)
 	return b, err
 }

@@ -58,7 +58,7 @@ func (s *Schemas) Open(data []byte) (*File, error) {
 
 // each calls read with the cursor at each record. The data is valid only during the call.
 func (f *File) each(read func(*cursor) error) error {
-	var room []byte
+	room := make([]byte, 0, min(64*len(f.blocks), 256<<10)) // with room to spare, zstd takes its fast path
 	for blocks := (&cursor{data: f.blocks}); blocks.at < len(blocks.data); {
 		count, body := blocks.number(), blocks.bytes()
 		if !bytes.Equal(blocks.take(syncBytes), f.sync) {

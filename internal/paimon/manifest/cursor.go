@@ -95,17 +95,24 @@ func (c *cursor) fail() {
 	c.at, c.err = len(c.data), errShort
 }
 
-func (c *cursor) number() int64 {
+// varint returns the number at a position, and the position after it. That is beyond the data if
+// there is no number.
+func varint(data []byte, at int) (int64, int) {
 	var n uint64
-	for at, shift := c.at, uint(0); uint(at) < uint(len(c.data)) && shift < 64; shift += 7 {
-		b := c.data[at]
+	for shift := uint(0); uint(at) < uint(len(data)) && shift < 64; shift += 7 {
+		b := data[at]
 		if at, n = at+1, n|uint64(b&0x7f)<<shift; b < 0x80 {
-			c.at = at
-			return int64(n>>1) ^ -int64(n&1)
+			return int64(n>>1) ^ -int64(n&1), at
 		}
 	}
-	c.fail()
-	return 0
+	return 0, len(data) + 1
+}
+
+func (c *cursor) number() (n int64) {
+	if n, c.at = varint(c.data, c.at); c.at > len(c.data) {
+		c.fail()
+	}
+	return n
 }
 
 func (c *cursor) take(n int64) []byte {
@@ -168,7 +175,11 @@ func (c *cursor) skip(t *avroType) {
 				if t.kind == mapKind {
 					c.bytes()
 				}
-				c.skip(t.parts[0])
+				if item := c.resolve(t.parts[0]); item.kind == numberKind { // null counts, in every entry
+					c.number()
+				} else {
+					c.skip(item)
+				}
 			}
 		}
 	}

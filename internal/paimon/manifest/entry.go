@@ -2,10 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"fmt"
-	"strings"
-
-	"lakecomb/internal/table"
 )
 
 // The kinds of entry.
@@ -32,7 +28,9 @@ type Entry struct {
 	FirstRowID                  int64
 	EmbeddedIndex, ExternalPath []byte
 
-	version                           int64
+	version int64
+	// id is zero until it is asked for.
+	id                                ID
 	keyStats, valueStats              rawStats
 	extraFiles, statsColumns, written array
 }
@@ -104,124 +102,8 @@ func (r rawStats) decode() Stats {
 
 // Clone returns an entry with memory of its own.
 func (e *Entry) Clone() *Entry {
-	clone := new(Entry)
-	_ = e.Schema.readEntry(clone, &cursor{data: bytes.Clone(e.Raw)}) // these bytes were read before
+	clone, _ := e.Schema.parseEntry(bytes.Clone(e.Raw)) // these bytes were read before
 	return clone
-}
-
-// step reads one field of an entry. At most one of its destinations is set.
-type step struct {
-	t      *avroType
-	number func(*Entry) *int64
-	bytes  func(*Entry) *[]byte
-	array  func(*Entry) *array
-	// inner counts the steps after this one that read its record. The oldest writers made every
-	// record optional, and those steps are passed over if it is null.
-	inner int
-}
-
-var entrySteps = map[string]step{
-	"_VERSION":                        {number: func(e *Entry) *int64 { return &e.version }},
-	"_KIND":                           {number: func(e *Entry) *int64 { return &e.Kind }},
-	"_PARTITION":                      {bytes: func(e *Entry) *[]byte { return &e.Partition }},
-	"_BUCKET":                         {number: func(e *Entry) *int64 { return &e.Bucket }},
-	"_TOTAL_BUCKETS":                  {number: func(e *Entry) *int64 { return &e.TotalBuckets }},
-	"_FILE._FILE_NAME":                {bytes: func(e *Entry) *[]byte { return &e.Name }},
-	"_FILE._FILE_SIZE":                {number: func(e *Entry) *int64 { return &e.Size }},
-	"_FILE._ROW_COUNT":                {number: func(e *Entry) *int64 { return &e.Rows }},
-	"_FILE._VALUE_STATS._MIN_VALUES":  {bytes: func(e *Entry) *[]byte { return &e.valueStats.min }},
-	"_FILE._VALUE_STATS._MAX_VALUES":  {bytes: func(e *Entry) *[]byte { return &e.valueStats.max }},
-	"_FILE._VALUE_STATS._NULL_COUNTS": {array: func(e *Entry) *array { return &e.valueStats.nulls }},
-	"_FILE._KEY_STATS._MIN_VALUES":    {bytes: func(e *Entry) *[]byte { return &e.keyStats.min }},
-	"_FILE._KEY_STATS._MAX_VALUES":    {bytes: func(e *Entry) *[]byte { return &e.keyStats.max }},
-	"_FILE._KEY_STATS._NULL_COUNTS":   {array: func(e *Entry) *array { return &e.keyStats.nulls }},
-	"_FILE._MIN_SEQUENCE_NUMBER":      {number: func(e *Entry) *int64 { return &e.MinSequence }},
-	"_FILE._MAX_SEQUENCE_NUMBER":      {number: func(e *Entry) *int64 { return &e.MaxSequence }},
-	"_FILE._SCHEMA_ID":                {number: func(e *Entry) *int64 { return &e.SchemaID }},
-	"_FILE._LEVEL":                    {number: func(e *Entry) *int64 { return &e.Level }},
-	"_FILE._EXTRA_FILES":              {array: func(e *Entry) *array { return &e.extraFiles }},
-	"_FILE._CREATION_TIME":            {number: func(e *Entry) *int64 { return &e.Created }},
-	"_FILE._EMBEDDED_FILE_INDEX":      {bytes: func(e *Entry) *[]byte { return &e.EmbeddedIndex }},
-	"_FILE._VALUE_STATS_COLS":         {array: func(e *Entry) *array { return &e.statsColumns }},
-	"_FILE._EXTERNAL_PATH":            {bytes: func(e *Entry) *[]byte { return &e.ExternalPath }},
-	"_FILE._FIRST_ROW_ID":             {number: func(e *Entry) *int64 { return &e.FirstRowID }},
-	"_FILE._WRITE_COLS":               {array: func(e *Entry) *array { return &e.written }},
-}
-
-// planEntry flattens the schema's records into a step for each field.
-func (s *Schema) planEntry() {
-	found := map[string]bool{}
-	var flatten func(t *avroType, path string)
-	flatten = func(t *avroType, path string) {
-		switch {
-		case t.kind == recordKind:
-			for i, name := range t.names {
-				flatten(t.parts[i], strings.TrimPrefix(path+"."+name, "."))
-			}
-		case t.kind == unionKind && len(t.parts) == 2 && t.parts[0].isNull() && t.parts[1].kind == recordKind:
-			at := len(s.steps)
-			s.steps = append(s.steps, step{t: t})
-			flatten(t.parts[1], path)
-			s.steps[at].inner = len(s.steps) - at - 1
-		default:
-			next := entrySteps[path]
-			next.t, found[path] = t, true
-			s.steps = append(s.steps, next)
-		}
-	}
-	flatten(s.root, "")
-	for _, name := range []string{"_VERSION", "_KIND", "_PARTITION", "_BUCKET", "_FILE._FILE_NAME", "_FILE._ROW_COUNT", "_FILE._LEVEL"} {
-		if !found[name] {
-			s.err = fmt.Errorf("not a manifest: it has no field %s", name)
-		}
-	}
-}
-
-func (s *Schema) readEntry(e *Entry, c *cursor) error {
-	if s.once.Do(s.planEntry); s.err != nil {
-		return s.err
-	}
-	*e = Entry{Schema: s, FirstRowID: -1}
-	start := c.at
-	for i := 0; i < len(s.steps); i++ {
-		step := &s.steps[i]
-		switch t := c.resolve(step.t); {
-		case t.isNull():
-			i += step.inner
-		case step.inner > 0:
-		case t.kind == numberKind && step.number != nil:
-			*step.number(e) = c.number()
-		case t.kind == bytesKind && step.bytes != nil:
-			*step.bytes(e) = c.bytes()
-		case t.kind == arrayKind && step.array != nil:
-			from := c.at
-			c.skip(t)
-			*step.array(e) = array{t, c.data[from:c.at]}
-		default:
-			c.skip(t)
-		}
-	}
-	e.Raw = c.data[start:c.at]
-	switch {
-	case c.err != nil:
-		return c.err
-	case e.version != entryVersion:
-		return table.Unsupportedf("manifest entries of version %d are not supported", e.version)
-	case e.Kind != Add && e.Kind != Delete, e.Size < 0, e.Rows < 0:
-		return fmt.Errorf("the entry for %q has the kind %d, %d bytes and %d rows", e.Name, e.Kind, e.Size, e.Rows)
-	}
-	return nil
-}
-
-// Entries calls visit with each entry of a manifest. The entry is valid only during the call.
-func (f *File) Entries(visit func(*Entry) error) error {
-	e := new(Entry)
-	return f.each(func(c *cursor) error {
-		if err := f.Schema.readEntry(e, c); err != nil {
-			return err
-		}
-		return visit(e)
-	})
 }
 
 // Deletion returns the DELETE for an ADD. Expiry finds the file and its extra files through it.
@@ -239,8 +121,7 @@ func (s *Schema) entryOf(record Record) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := new(Entry)
-	return e, s.readEntry(e, &cursor{data: raw})
+	return s.parseEntry(raw)
 }
 
 // NewFile describes a new data file of an append table.

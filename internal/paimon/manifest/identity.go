@@ -13,6 +13,9 @@ type ID xxh3.Uint128
 // ID hashes the partition, bucket, level, name, extra files, embedded index and external path.
 // The level is part of it: Paimon upgrades a file by deleting and adding the same name.
 func (e *Entry) ID() ID {
+	if e.id != (ID{}) {
+		return e.id
+	}
 	var room [256]byte
 	key := binary.AppendVarint(binary.AppendVarint(room[:0], e.Bucket), e.Level)
 	key = appendBytes(appendBytes(appendBytes(appendBytes(key, e.Partition), e.Name), e.EmbeddedIndex), e.ExternalPath)
@@ -21,7 +24,8 @@ func (e *Entry) ID() ID {
 			key = appendBytes(key, name)
 		}
 	}
-	return ID(xxh3.Hash128(key))
+	e.id = ID(xxh3.Hash128(key))
+	return e.id
 }
 
 // Compare orders IDs, in an order that has no meaning.

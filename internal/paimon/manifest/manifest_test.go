@@ -89,8 +89,7 @@ func TestUnknownFieldsOfListsAreKept(t *testing.T) {
 func FuzzEntries(f *testing.F) {
 	f.Add(newEntry("name").Raw)
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		e := new(Entry)
-		if EntrySchema().readEntry(e, &cursor{data: raw}) == nil && (e.Clone().ID() != e.ID() || len(e.ValueStats().Nulls) > len(raw)) {
+		if e, err := EntrySchema().parseEntry(raw); err == nil && (e.Clone().ID() != e.ID() || len(e.ValueStats().Nulls) > len(raw)) {
 			t.Error("an entry reads differently the second time, or grows")
 		}
 	})

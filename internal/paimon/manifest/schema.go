@@ -24,9 +24,7 @@ type Schema struct {
 	// shape is the same for two schemas whose records have the same fields and the same bytes.
 	shape string
 
-	once  sync.Once
-	steps []step // how to read an Entry
-	err   error  // why an Entry cannot be read
+	readers sync.Pool // of *entryReader
 }
 
 // Record is a decoded Avro record.
