@@ -113,7 +113,11 @@ func TestPartitionValuesComeFromTheMetadata(t *testing.T) {
 }
 
 func TestATargetThatCannotBeMetGetsANotice(t *testing.T) {
-	tbl, _ := newTable(t, 2, 3000, plainRow, ImportOptions{})
+	tbl, _ := newTable(t, 2, 3000, func(id int) []table.Value {
+		row := plainRow(id)
+		row[2].Bytes = fmt.Append(nil, strings.Repeat("bounds for the footer ", 40), id)
+		return row
+	}, ImportOptions{})
 	result := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{TargetFileSize: 1 << 10, Full: true, By: []string{"id"}}))
 	if len(result.Notices) != 1 || !strings.Contains(result.Notices[0], "25%") || result.After.Files > 200 {
 		t.Errorf("%v, %d files", result.Notices, result.After.Files)

@@ -206,7 +206,7 @@ func ExampleHilbert() {
 	c, _ := curve.Hilbert(2, 1)
 	for _, point := range [][]uint64{{0, 0}, {0, 1}, {1, 1}, {1, 0}} {
 		key, _ := c.AppendKey(nil, point)
-		fmt.Println(point, key)
+		fmt.Printf("%d %d\n", point, key)
 	}
 	// Output:
 	// [0 0] [0]

@@ -14,11 +14,7 @@ import (
 
 // Snapshot implements [table.Table].
 func (t *Table) Snapshot(ctx context.Context, version string) (*table.Snapshot, error) {
-	s, err := t.snapshotAt(ctx, version)
-	if err != nil {
-		return nil, err
-	}
-	metas, err := t.manifestsOf(ctx, s)
+	s, metas, err := t.manifestsAt(ctx, version)
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,16 @@ func (t *Table) readAvro(ctx context.Context, name string, size int64, read func
 // visitError is a failure that is not the fault of the file being read.
 type visitError struct{ error }
 
+// manifestsAt returns a version's snapshot and manifests. No version is the newest.
+func (t *Table) manifestsAt(ctx context.Context, version string) (*snapshot, []*manifest.Meta, error) {
+	s, err := t.snapshotAt(ctx, version)
+	if err != nil {
+		return nil, nil, err
+	}
+	metas, err := t.manifestsOf(ctx, s)
+	return s, metas, err
+}
+
 // manifestsOf returns a snapshot's manifests, oldest first.
 func (t *Table) manifestsOf(ctx context.Context, s *snapshot) ([]*manifest.Meta, error) {
 	if s.ID == 0 {

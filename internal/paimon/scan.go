@@ -11,11 +11,7 @@ import (
 
 // Scan implements [table.Table].
 func (t *Table) Scan(ctx context.Context, version string, where table.Predicate) (*table.Scan, error) {
-	s, err := t.snapshotAt(ctx, version)
-	if err != nil {
-		return nil, err
-	}
-	metas, err := t.manifestsOf(ctx, s)
+	s, metas, err := t.manifestsAt(ctx, version)
 	if err != nil {
 		return nil, err
 	}

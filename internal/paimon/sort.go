@@ -16,11 +16,7 @@ func (t *Table) SortManifests(ctx context.Context, request table.ManifestRequest
 	if err := uncommittable(t.schema); err != nil {
 		return nil, err
 	}
-	base, err := t.latest(ctx)
-	if err != nil {
-		return nil, err
-	}
-	metas, err := t.manifestsOf(ctx, base)
+	base, metas, err := t.manifestsAt(ctx, "")
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,7 @@ func (d *chunkDecoder) decodeDictionary(page []byte, n int) error {
 
 // decodeValues appends the n values of a data page.
 func (d *chunkDecoder) decodeValues(page []byte, encoding format.Encoding, n int) error {
-	if encoding == format.RLEDictionary || encoding == format.PlainDictionary {
+	if encoding == format.RLEDictionary || encoding == plainDictionary {
 		return d.lookUp(page, n)
 	}
 	if d.coded { // the writer gave up its dictionary in the middle of the chunk

@@ -20,6 +20,9 @@ import (
 // group, so a layout can make each such stretch a tight box for the page index.
 const PageRows = 20_000
 
+// plainDictionary is the name that the dictionary encoding has in version 1 files, as Paimon writes them.
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // the newer name is for version 2
+
 // pageBytes ends a page of long values early.
 const pageBytes = 1 << 20
 
@@ -122,7 +125,7 @@ func (w *chunkEncoder) encode(tryDictionary bool) error {
 	coded := tryDictionary && w.dict.build(w.v, w.words)
 	if coded {
 		header := format.PageHeader{Type: format.DictionaryPage}
-		header.DictionaryPageHeader.Set(format.DictionaryPageHeader{NumValues: int32(len(w.dict.entries)), Encoding: format.PlainDictionary})
+		header.DictionaryPageHeader.Set(format.DictionaryPageHeader{NumValues: int32(len(w.dict.entries)), Encoding: plainDictionary})
 		w.page = w.appendPlain(w.page[:0], w.dict.entries)
 		if err := w.emit(&header); err != nil {
 			return err
@@ -180,7 +183,7 @@ func (w *chunkEncoder) dataPage(from, to span, coded bool) error {
 		if err := w.appendIndexes(w.dict.indexes[from.values:to.values]); err != nil {
 			return err
 		}
-		encoding = format.PlainDictionary
+		encoding = plainDictionary
 	} else {
 		w.page = w.appendPlain(w.page, words)
 	}

@@ -99,7 +99,7 @@ func (w *Writer) describe(leaf *writtenLeaf, chunk *Chunk) format.ColumnMetaData
 	}
 	encoding := format.Plain
 	if chunk.dictionarySize > 0 {
-		encoding, meta.DictionaryPageOffset = format.PlainDictionary, w.size
+		encoding, meta.DictionaryPageOffset = plainDictionary, w.size
 		meta.EncodingStats = append(meta.EncodingStats, format.PageEncodingStats{PageType: format.DictionaryPage, Encoding: encoding, Count: 1})
 	}
 	meta.Encoding = []format.Encoding{encoding, format.RLE}
