@@ -102,6 +102,7 @@ class SparkTable:
     def check_life_goes_on(self, values, compact_only=""):
         """Spark inserts, compacts and expires. The rows stay right, and no file is left without an owner."""
         rows = self.rows()
+        (self.path / "manifest" / "manifest-stray").write_text("the one orphan")
         self.insert(values, 900000, 900006)
         self.insert(values, 900006, 900012)
         added = self.rows("$t where id >= 900000")
@@ -119,7 +120,9 @@ class SparkTable:
         assert {str(path) for kind in ["*.parquet", "*.orc"] for path in self.path.rglob(kind)} == {
             file.file_path for file in self.files()
         }
-        now = datetime.now().isoformat(" ")
-        orphans = self.sql(f"call sys.remove_orphan_files(table => '$t', older_than => '{now}', mode => 'local')")
-        assert orphans[0][0] == 0
+        assert self.remove_orphans() == 1
         assert self.rows() == rows + added
+
+    def remove_orphans(self):
+        now = datetime.now().isoformat(" ")
+        return self.sql(f"call sys.remove_orphan_files(table => '$t', older_than => '{now}', mode => 'local')")[0][0]

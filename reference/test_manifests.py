@@ -137,6 +137,7 @@ def test_spark_commits_and_merges_all_the_while(new_table, lakecomb):
             time.sleep(0.2)
         inserts.result()
     assert commits > 3
+    table.remove_orphans()  # Spark leaves the manifests of each attempt that it loses
     assert sorted(row.id for row in table.sql("select id from $t")) == list(range(400))
     table.check_life_goes_on(VALUES)
 
