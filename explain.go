@@ -16,7 +16,7 @@ import (
 type ExplainOptions struct {
 	// Where is an SQL condition: comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT and parentheses.
 	Where string
-	// Version is a snapshot ID or a tag. The default is the newest version.
+	// Version is a Paimon snapshot's ID or tag, or a Hudi instant. The default is the newest version.
 	Version string
 }
 

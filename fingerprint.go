@@ -15,7 +15,8 @@ type Fingerprint struct {
 	Hash string `json:"fingerprint"`
 }
 
-// Fingerprint reads every row of a version: a snapshot ID, a tag, or if empty the newest.
+// Fingerprint reads every row of a version: a Paimon snapshot's ID or tag, a Hudi instant, or if empty
+// the newest.
 //
 // Every version is read with the table's current columns, so that any two can be compared.
 // Adding, dropping or retyping a column therefore changes the hashes of all of them.

@@ -14,11 +14,13 @@ import (
 
 // ImportOptions describe a new table. The zero value works.
 type ImportOptions struct {
-	// Format is the table format. The default is "paimon".
+	// Format is the table format. It is "paimon", the default, or "hudi".
 	Format      string
 	PartitionBy []string
 	// Options are stored in the table, under the format's own names.
 	Options map[string]string
+	// TargetFileSize is stored in the table as the size that its files should have. It beats Options.
+	TargetFileSize int64
 	// Threads bounds the threads that are kept busy. The default is one for each core.
 	Threads int
 }
@@ -52,6 +54,11 @@ func Import(ctx context.Context, source, location string, options ImportOptions)
 	if err := checkThreads(options.Threads); err != nil {
 		return nil, err
 	}
+	if options.TargetFileSize != 0 {
+		if err := checkTarget(options.TargetFileSize); err != nil {
+			return nil, err
+		}
+	}
 	if entries, err := store.List(ctx, "."); err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
 	} else if len(entries) > 0 {
@@ -68,7 +75,7 @@ func Import(ctx context.Context, source, location string, options ImportOptions)
 }
 
 func importFiles(ctx context.Context, sources *sourceFiles, store storage.Store, f format, options ImportOptions) (*ImportResult, error) {
-	definition := table.Definition{Options: maps.Clone(options.Options)}
+	definition := table.Definition{Options: maps.Clone(options.Options), TargetFileSize: options.TargetFileSize}
 	var err error
 	if definition.Schema, err = sources.schema(ctx); err != nil {
 		return nil, err
@@ -86,23 +93,22 @@ func importFiles(ctx context.Context, sources *sourceFiles, store storage.Store,
 		Source:  rewrite.Source{Store: store, Table: created, Snapshot: snapshot, Pool: work.NewPool(options.Threads)},
 		SlotFor: created.SlotFor,
 	}
-	if importer.Output, err = outputFor(snapshot.Schema, created.Settings()); err != nil {
+	if importer.Output, err = rewrite.NewOutput(snapshot.Schema, created.Settings()); err != nil {
 		return nil, err
 	}
-
-	changes := make([]table.Change, len(sources.names))
-	err = importer.Pool.Overlap(ctx, len(changes), func(ctx context.Context, i int) (err error) {
-		changes[i], err = importer.Run(ctx, sources.store, sources.names[i])
-		return err
+	version, change, err := transact(ctx, created, table.Work{}, func(transaction table.Transaction) (table.Change, error) {
+		importer.Transaction = transaction
+		changes := make([]table.Change, len(sources.names))
+		err := importer.Pool.Overlap(ctx, len(changes), func(ctx context.Context, i int) (err error) {
+			changes[i], err = importer.Run(ctx, sources.store, sources.names[i])
+			return err
+		})
+		return slices.Concat(changes...), err
 	})
 	if err != nil {
 		return nil, err
 	}
-	change := slices.Concat(changes...)
-	result := &ImportResult{Format: f.name, SourceFiles: len(sources.names), Files: len(change), Skipped: sources.skipped}
-	if result.Version, err = created.Commit(ctx, change); err != nil {
-		return nil, err
-	}
+	result := &ImportResult{Format: f.name, Version: version, SourceFiles: len(sources.names), Files: len(change), Skipped: sources.skipped}
 	partitions := map[string]bool{}
 	for _, c := range change {
 		partitions[c.Slot.Key] = true

@@ -1,8 +1,10 @@
 package lakecomb
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"lakecomb/internal/plan"
 	"lakecomb/internal/table"
@@ -31,10 +33,14 @@ type Partition struct {
 	Totals
 }
 
-// Inspect describes the table from its metadata alone. It also works on tables that Optimize refuses.
+// Inspect describes the table from its metadata, and from the footers of files whose rows that does
+// not count. It also works on tables that Optimize refuses.
 func (t *Table) Inspect(ctx context.Context) (*Inspection, error) {
 	source, err := t.source(ctx, t.store, table.Scratch{}, "")
 	if err != nil {
+		return nil, t.named(err)
+	}
+	if err := source.CountRows(ctx); err != nil {
 		return nil, t.named(err)
 	}
 	snapshot, settings := source.Snapshot, source.Table.Settings()
@@ -44,16 +50,18 @@ func (t *Table) Inspect(ctx context.Context) (*Inspection, error) {
 		TargetFileSize: settings.TargetFileSize, SmallFileSize: policy.SmallFileSize,
 	}
 	if snapshot.Unwritable != nil {
-		report.Unsupported = snapshot.Unwritable.Error()
+		report.Unsupported = refusal(source.Table, snapshot).Error()
 	} else {
-		for _, group := range plan.Make(snapshot.Files, policy).Groups {
+		for _, group := range plan.Make(slotsChosenBy(settings, snapshot.Files), policy).Groups {
 			report.FilesToRewrite += len(group)
 			report.BytesToRewrite += group.Size()
 		}
 	}
 
 	partitionType := snapshot.Schema.Select(snapshot.PartitionColumns)
-	slices.SortFunc(snapshot.Files, func(a, b table.DataFile) int { return partitionType.CompareRows(a.Slot.Values, b.Slot.Values) })
+	slices.SortFunc(snapshot.Files, func(a, b table.DataFile) int {
+		return cmp.Or(partitionType.CompareRows(a.Slot.Values, b.Slot.Values), strings.Compare(a.Slot.Partition, b.Slot.Partition))
+	})
 	for _, file := range snapshot.Files {
 		if n := len(report.Partitions); n == 0 || report.Partitions[n-1].Partition != file.Slot.Partition {
 			report.Partitions = append(report.Partitions, Partition{Partition: file.Slot.Partition})

@@ -34,6 +34,9 @@ type OpenOptions struct {
 	Branch string
 	// Options override the table's stored options, under the format's own names.
 	Options map[string]string
+	// Properties are options from a file that also serves the format's engines, such as Hudi's tools
+	// take. Options beat them, and those that mean nothing to Lakecomb are ignored.
+	Properties map[string]string
 	// Threads bounds the threads that a job keeps busy. The default is one for each core.
 	Threads int
 }
@@ -56,7 +59,7 @@ func Open(ctx context.Context, location string, options OpenOptions) (*Table, er
 	if err := checkThreads(options.Threads); err != nil {
 		return nil, err
 	}
-	options.Options = maps.Clone(options.Options)
+	options.Options, options.Properties = maps.Clone(options.Options), maps.Clone(options.Properties)
 	t := &Table{name: nameOf(location), store: store, options: options}
 	if t.format, err = detect(ctx, store, location); err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
@@ -101,7 +104,9 @@ func (t *Table) open(ctx context.Context, store storage.Store, scratch table.Scr
 	} else if scratch.Memory == 0 {
 		scratch.Memory = work.DefaultMemory()
 	}
-	return t.format.open(ctx, store, table.OpenOptions{Branch: t.options.Branch, Options: t.options.Options, Threads: t.options.Threads, Scratch: scratch})
+	return t.format.open(ctx, store, table.OpenOptions{
+		Branch: t.options.Branch, Options: t.options.Options, Properties: t.options.Properties, Threads: t.options.Threads, Scratch: scratch,
+	})
 }
 
 func checkThreads(threads int) error {
@@ -120,6 +125,23 @@ func (t *Table) source(ctx context.Context, store storage.Store, scratch table.S
 	}
 	snapshot, err := opened.Snapshot(ctx, version)
 	return rewrite.Source{Store: store, Table: opened, Snapshot: snapshot, Pool: work.NewPool(t.options.Threads)}, err
+}
+
+// transact announces work, has write make its files, and commits them.
+func transact(ctx context.Context, t table.Table, work table.Work, write func(table.Transaction) (table.Change, error)) (string, table.Change, error) {
+	transaction, err := t.Begin(ctx, work)
+	if err != nil {
+		return "", nil, err
+	}
+	var version string
+	change, err := write(transaction)
+	if err == nil {
+		version, err = transaction.Commit(ctx, change)
+	}
+	if err != nil && !errors.Is(err, table.ErrUncertain) {
+		transaction.Abort(context.WithoutCancel(ctx))
+	}
+	return version, change, err
 }
 
 // undoOnFailure removes the files that a failed job wrote, unless its commit may have landed.

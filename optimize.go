@@ -2,12 +2,7 @@ package lakecomb
 
 import (
 	"context"
-	"sync"
 
-	"golang.org/x/sync/semaphore"
-
-	"lakecomb/internal/plan"
-	"lakecomb/internal/rewrite"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
@@ -21,6 +16,8 @@ const (
 	Auto Layout = "auto"
 	// Pack merges files and leaves the rows in their order.
 	Pack Layout = "pack"
+	// Stitch merges files by copying their row groups without decoding. Those that it cannot are packed.
+	Stitch Layout = "stitch"
 	// Sort orders by the first column, then by the second, and so on.
 	Sort    Layout = "sort"
 	ZOrder  Layout = "zorder"
@@ -55,10 +52,15 @@ type OptimizeOptions struct {
 	MaxGroups int
 	MaxBytes  int64
 
+	// ScheduleOnly stores the plan in a Hudi table for Hudi's executors to run, and rewrites nothing.
+	ScheduleOnly bool
+	// RunPending runs the oldest plan that is stored in a Hudi table, in place of making one.
+	RunPending bool
+
 	// Memory bounds the rows held at once. A group that needs more is split. The default is half of
 	// what the machine or its container has.
 	Memory int64
-	// TempDir takes the manifest entries that do not fit in memory. The default is the system's.
+	// TempDir takes the manifest entries and record keys that do not fit in memory. The default is the system's.
 	TempDir string
 	// NoVerify commits without reading the new files back.
 	NoVerify bool
@@ -81,8 +83,10 @@ type Progress struct {
 func (t *Table) Optimize(ctx context.Context, options OptimizeOptions) (*OptimizeResult, error) {
 	journal := &storage.Journal{Store: t.store}
 	result, err := t.optimize(ctx, journal, options)
-	undoOnFailure(ctx, journal, err)
-	return result, t.named(err)
+	if undoOnFailure(ctx, journal, err); err != nil {
+		return nil, t.named(err)
+	}
+	return result, nil
 }
 
 func (t *Table) optimize(ctx context.Context, store storage.Store, options OptimizeOptions) (*OptimizeResult, error) {
@@ -97,88 +101,24 @@ func (t *Table) optimize(ctx context.Context, store storage.Store, options Optim
 	if err := r.makePlan(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.recover(ctx); err != nil {
+		return nil, err
+	}
 	result := r.describePlan()
 	if options.DryRun || len(r.plan.Groups) == 0 {
 		return result, nil
 	}
-	change, err := r.rewrite(ctx)
+	if options.ScheduleOnly {
+		result.Scheduled, err = r.scheduler.Schedule(ctx, r.work())
+		return result, err
+	}
+	version, change, err := transact(ctx, source.Table, r.work(), func(transaction table.Transaction) (table.Change, error) {
+		r.job.Transaction = transaction
+		return r.rewrite(ctx)
+	})
 	if err != nil {
 		return nil, err
 	}
-	if result.Version, err = source.Table.Commit(ctx, change); err != nil {
-		return nil, err
-	}
-	r.describeChange(result, change)
+	r.describeChange(result, version, change)
 	return result, nil
-}
-
-// run is one call of Optimize, with its options resolved against the table.
-type run struct {
-	options OptimizeOptions
-	job     rewrite.Job
-	policy  plan.Policy
-	// files are those of the chosen partitions.
-	files []table.DataFile
-	// budget is the memory for rows, and needs what each planned file takes of it.
-	budget int64
-	needs  map[string]int64
-
-	plan    plan.Plan
-	notices []string
-}
-
-func (r *run) makePlan(ctx context.Context) error {
-	r.plan = plan.Make(r.files, r.policy)
-	var files []table.DataFile
-	for _, group := range r.plan.Groups {
-		files = append(files, group...)
-	}
-	var err error
-	if r.needs, err = r.job.Probe(ctx, files); err != nil {
-		return err
-	}
-	if split := r.plan.Fit(r.policy, r.budget, r.needs); split > 0 {
-		r.notice("%s did not fit in memory and will be clustered in parts, which skip less well; raise --memory to avoid that",
-			table.Count(split, "group"))
-	}
-	return nil
-}
-
-// rewrite runs as many groups at once as the threads and the memory allow.
-func (r *run) rewrite(ctx context.Context) (table.Change, error) {
-	groups := r.plan.Groups
-	if r.options.Progress != nil {
-		r.job.Progress = r.tracker()
-	}
-	change, memory := make(table.Change, len(groups)), semaphore.NewWeighted(r.budget)
-	return change, r.job.Pool.Overlap(ctx, len(groups), func(ctx context.Context, i int) (err error) {
-		need := groups[i].Need(r.needs)
-		if err := memory.Acquire(ctx, need); err != nil {
-			return err
-		}
-		defer memory.Release(need)
-		change[i], err = r.job.Run(ctx, groups[i])
-		return err
-	})
-}
-
-// tracker counts a byte as done in parts, by the rough share of the time that each phase takes.
-func (r *run) tracker() func(groupSize int64, phase rewrite.Phase, share float64) {
-	names := [...]string{rewrite.Reading: "reading", rewrite.Writing: "writing", rewrite.Verifying: "verifying"}
-	weights := [...]float64{rewrite.Reading: 0.3, rewrite.Writing: 0.5, rewrite.Verifying: 0.2}
-	if r.options.NoVerify {
-		weights = [...]float64{rewrite.Reading: 0.35, rewrite.Writing: 0.65, rewrite.Verifying: 0}
-	}
-	var mu sync.Mutex
-	var done float64
-	var total int64
-	for _, group := range r.plan.Groups {
-		total += group.Size()
-	}
-	return func(groupSize int64, phase rewrite.Phase, share float64) {
-		mu.Lock()
-		defer mu.Unlock()
-		done += float64(groupSize) * weights[phase] * share
-		r.options.Progress(Progress{Phase: names[phase], Done: min(total, int64(done+0.5)), Total: total})
-	}
 }

@@ -95,14 +95,15 @@ func TestPartitionValuesComeFromTheMetadata(t *testing.T) {
 	dir := t.TempDir()
 	created := fixture.Must(formats[0].create(storage.NewLocal(dir), table.Definition{Schema: testSchema, PartitionColumns: []int{2, 3}}))
 	slot := fixture.Must(created.SlotFor(plainRow(7)[2:]))
-	file := table.NewFile{Path: created.NewPath(slot), Rows: 1, Stats: slices.Repeat([]table.Stats{table.UnknownStats()}, 4)}
+	transaction := fixture.Must(created.Begin(t.Context(), table.Work{}))
+	file := table.NewFile{Path: fixture.Must(transaction.NewFile(t.Context(), slot)).Path, Rows: 1, Stats: slices.Repeat([]table.Stats{table.UnknownStats()}, 4)}
 	if err := os.MkdirAll(filepath.Join(dir, slot.Dir), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	batch := fixture.Batch(t, testSchema[:2], 1, func(_, c int) table.Value { return plainRow(7)[c] })
 	fixture.WriteParquet(t, filepath.Join(dir, file.Path), testSchema[:2], batch)
 	file.Size = fixture.Must(os.Stat(filepath.Join(dir, file.Path))).Size()
-	fixture.Must(created.Commit(t.Context(), table.Change{{Slot: slot, Added: []table.NewFile{file}}}))
+	fixture.Must(transaction.Commit(t.Context(), table.Change{{Slot: slot, Added: []table.NewFile{file}}}))
 
 	tbl := fixture.Must(Open(t.Context(), dir, OpenOptions{}))
 	fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{Full: true}))

@@ -1,6 +1,7 @@
 package lakecomb
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ func choosePartitions(snapshot *table.Snapshot, specs []string, condition string
 		return snapshot.Files, nil
 	}
 	if len(snapshot.PartitionColumns) == 0 {
-		return nil, table.Usagef("the table has no partitions to choose from")
+		return chooseFolders(snapshot.Files, specs, condition)
 	}
 	var where table.Predicate
 	if condition != "" {
@@ -39,6 +40,37 @@ func choosePartitions(snapshot *table.Snapshot, specs []string, condition string
 		}
 		return !chosen[file.Slot]
 	}), nil
+}
+
+// chooseFolders is for a table whose partitions are not the values of columns, such as "2026/01/31".
+// A spec is a partition, or one or more of the folders on its path.
+func chooseFolders(files []table.DataFile, specs []string, condition string) ([]table.DataFile, error) {
+	named := slices.IndexFunc(files, func(file table.DataFile) bool { return file.Slot.Partition != "" })
+	if named < 0 {
+		return nil, table.Usagef("the table has no partitions to choose from")
+	} else if condition != "" {
+		return nil, table.Usagef("the table's partitions are not values of its columns; choose them by folder, as in --partition %q", files[named].Slot.Partition)
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(file table.DataFile) bool {
+		return !slices.ContainsFunc(specs, func(spec string) bool {
+			return strings.Contains("/"+file.Slot.Partition+"/", "/"+strings.Trim(spec, "/")+"/")
+		})
+	}), nil
+}
+
+// slotsChosenBy returns the files of the slots that the table's own options pick.
+func slotsChosenBy(settings table.Settings, files []table.DataFile) []table.DataFile {
+	if settings.ChooseSlots == nil {
+		return files
+	}
+	chosen := map[string]bool{}
+	for i := range files {
+		chosen[files[i].Slot.Dir] = false
+	}
+	for _, dir := range settings.ChooseSlots(slices.Sorted(maps.Keys(chosen))) {
+		chosen[dir] = true
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(file table.DataFile) bool { return !chosen[file.Slot.Dir] })
 }
 
 func checkPartitionColumn(snapshot *table.Snapshot, column int) error {

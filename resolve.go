@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"lakecomb/internal/layout"
-	"lakecomb/internal/parquet"
 	"lakecomb/internal/plan"
 	"lakecomb/internal/rewrite"
 	"lakecomb/internal/table"
@@ -19,43 +18,61 @@ const minTargetFileSize = 1 << 10
 
 // resolve checks the options against the table, and fills in what they leave open from its settings.
 func resolve(source rewrite.Source, options OptimizeOptions) (*run, error) {
-	if source.Snapshot.Unwritable != nil {
-		return nil, source.Snapshot.Unwritable
-	}
 	if min(options.TargetFileSize, options.SmallFileSize, options.MaxGroupSize, int64(options.MaxGroups), options.MaxBytes) < 0 {
 		return nil, table.Usagef("a size or a limit is negative")
 	}
 	settings := source.Table.Settings()
-	target := cmp.Or(options.TargetFileSize, settings.TargetFileSize)
-	if target < minTargetFileSize {
-		return nil, table.Usagef("a target file size of %s is under the minimum of 1 KiB; add a unit, as in %dMB", table.FormatSize(target), target)
-	}
-	output, err := outputFor(source.Snapshot.Schema, settings)
-	if err != nil {
-		return nil, err
-	}
-	output.NoVerify = options.NoVerify
-	policy := plan.PolicyOf(settings, target)
-	policy.SmallFileSize = cmp.Or(options.SmallFileSize, policy.SmallFileSize)
-	policy.Full, policy.OldestFirst = options.Full, options.OldestFirst
-	policy.MaxGroupSize, policy.MaxGroups, policy.MaxBytes = options.MaxGroupSize, options.MaxGroups, options.MaxBytes
 	r := &run{
 		options: options,
-		job:     rewrite.Job{Source: source, Output: output, TargetFileSize: target},
-		policy:  policy,
+		job:     rewrite.Job{Source: source, KeepOrder: settings.KeepOrder != nil},
 		// The rest is for pages on their way in and out.
 		budget: max(1, cmp.Or(options.Memory, work.DefaultMemory())/4*3),
 	}
-	if err := r.resolveLayout(settings); err != nil {
+	if err := r.resolveMode(&settings); err != nil {
 		return nil, err
 	}
-	r.files, err = choosePartitions(source.Snapshot, options.Partitions, options.Where)
+	r.job.TargetFileSize = cmp.Or(options.TargetFileSize, settings.TargetFileSize)
+	err := checkTarget(r.job.TargetFileSize)
+	if err == nil && !options.ScheduleOnly {
+		r.job.Output, err = rewrite.NewOutput(source.Snapshot.Schema, settings)
+		r.job.NoVerify = options.NoVerify
+	}
+	if err == nil {
+		err = r.resolveLayout(settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.resolvePolicy(settings)
+	if len(options.Partitions) == 0 && options.Where == "" && !options.RunPending {
+		r.files = slotsChosenBy(settings, source.Snapshot.Files)
+	} else {
+		r.files, err = choosePartitions(source.Snapshot, options.Partitions, options.Where)
+	}
 	return r, err
 }
 
-func outputFor(schema table.Schema, settings table.Settings) (rewrite.Output, error) {
-	encoder, err := parquet.NewEncoder(schema, settings.Encoding)
-	return rewrite.Output{Encoder: encoder, RowGroupSize: settings.Encoding.RowGroupSize}, err
+func checkTarget(size int64) error {
+	if size < minTargetFileSize {
+		return table.Usagef("a target file size of %s is under the minimum of 1 KiB; add a unit, as in %dMB", table.FormatSize(size), size)
+	}
+	return nil
+}
+
+func (r *run) resolvePolicy(settings table.Settings) {
+	options, policy := &r.options, &r.policy
+	if options.Full {
+		settings.UsualGroups = 0
+	}
+	*policy = plan.PolicyOf(settings, r.job.TargetFileSize)
+	policy.Mark = table.MarkOf(r.job.Layout, r.by())
+	policy.SmallFileSize = cmp.Or(options.SmallFileSize, policy.SmallFileSize)
+	policy.Full, policy.OldestFirst, policy.Partials = options.Full, options.OldestFirst || policy.OldestFirst, options.ScheduleOnly
+	policy.MaxGroupSize, policy.MaxGroups = cmp.Or(options.MaxGroupSize, policy.MaxGroupSize), cmp.Or(options.MaxGroups, policy.MaxGroups)
+	policy.MaxBytes = options.MaxBytes
+	if options.RunPending {
+		policy.Full, policy.MaxGroups = true, 0
+	}
 }
 
 func (r *run) notice(format string, args ...any) {
@@ -64,7 +81,7 @@ func (r *run) notice(format string, args ...any) {
 
 // parseLayout also takes the formats' own names for the layouts.
 func parseLayout(name Layout) (Layout, error) {
-	layouts := []string{string(Auto), layout.Pack, layout.Sort, layout.ZOrder, layout.Hilbert, layout.KD}
+	layouts := []string{string(Auto), layout.Pack, string(Stitch), layout.Sort, layout.ZOrder, layout.Hilbert, layout.KD}
 	word := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(string(cmp.Or(name, Auto)))), "-", "")
 	if word == "order" || word == "linear" {
 		return Sort, nil
@@ -80,6 +97,15 @@ func (r *run) resolveLayout(settings table.Settings) error {
 	if err != nil {
 		return err
 	}
+	if r.options.ScheduleOnly && chosen != Auto && chosen != Pack && chosen != Sort {
+		return table.Usagef("a stored plan names only its columns; give the layout %s to whatever runs the plan", chosen)
+	}
+	if r.stitching = chosen == Stitch; r.stitching {
+		chosen = Pack
+	}
+	if chosen == Pack && r.pending != nil && len(r.pending.By) > 0 {
+		return table.Usagef("the plan %s orders the rows by %s, which the layout %s does not", r.pending.Plan, table.Enumerate(r.pending.By), r.options.Layout)
+	}
 	asked := len(r.options.By) > 0 || chosen != Auto
 	by, err := r.keyColumns(settings, chosen)
 	if err != nil {
@@ -90,7 +116,7 @@ func (r *run) resolveLayout(settings table.Settings) error {
 	}
 	switch {
 	case chosen == Pack && len(r.options.By) > 0:
-		return table.Usagef("the layout pack leaves rows in their order, so it takes no --by")
+		return table.Usagef("the layout %s leaves rows in their order, so it takes no --by", r.layoutName(Pack))
 	case chosen == Pack:
 		by = nil
 	case len(by) == 0:
@@ -103,6 +129,14 @@ func (r *run) resolveLayout(settings table.Settings) error {
 	}
 	r.job.Layout, r.job.By = string(chosen), by
 	return nil
+}
+
+// layoutName returns what the user knows the job's layout as.
+func (r *run) layoutName(ofJob Layout) Layout {
+	if r.stitching {
+		return Stitch
+	}
+	return ofJob
 }
 
 func autoLayout(tables Layout, columns int, asked bool) Layout {

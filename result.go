@@ -1,11 +1,8 @@
 package lakecomb
 
 import (
-	"bytes"
-	"fmt"
-	"slices"
+	"time"
 
-	"lakecomb/internal/rewrite"
 	"lakecomb/internal/table"
 )
 
@@ -56,6 +53,19 @@ type OptimizeResult struct {
 	// Before and After cover the chosen partitions. Without a commit they are the same.
 	Before Totals `json:"before"`
 	After  Totals `json:"after"`
+	// Scheduled names the plan that was stored in the table, if that is all that was asked.
+	Scheduled string `json:"scheduled,omitempty"`
+	// Packed lists the files that the layout Stitch cannot copy, and so packs.
+	Packed []Skipped `json:"packed,omitempty"`
+	// OldestWaiting is the oldest file that a limit on this run left for a later one, if there is any.
+	OldestWaiting *WaitingFile `json:"oldest_waiting,omitempty"`
+}
+
+// WaitingFile is a file that is due for a rewrite.
+type WaitingFile struct {
+	Path       string    `json:"path"`
+	Created    time.Time `json:"created"`
+	AgeSeconds float64   `json:"age_seconds"`
 }
 
 // Totals sums up some data files.
@@ -66,6 +76,8 @@ type Totals struct {
 	// Rows leaves out DeletedRows, which are still stored but no longer count.
 	Rows        int64 `json:"rows"`
 	DeletedRows int64 `json:"deleted_rows"`
+	// UncountedFiles are those whose rows are not in Rows, since only the files themselves tell.
+	UncountedFiles int `json:"uncounted_files,omitempty"`
 }
 
 // count adds a file, or with a sign of -1 takes it away.
@@ -75,95 +87,14 @@ func (t *Totals) count(sign int, file table.DataFile, smallFileSize int64) {
 		t.SmallFiles += sign
 	}
 	t.Bytes += int64(sign) * file.Size
+	if file.Rows < 0 {
+		t.UncountedFiles += sign
+		return
+	}
 	t.Rows += int64(sign) * (file.Rows - file.Deleted)
 	t.DeletedRows += int64(sign) * file.Deleted
 }
 
 func newResult(version string, dryRun bool) Result {
 	return Result{Version: version, DryRun: dryRun, Groups: []Group{}, Skipped: []Skipped{}, Notices: []string{}}
-}
-
-func (r *run) describePlan() *OptimizeResult {
-	result := &OptimizeResult{
-		Result: newResult(r.job.Snapshot.Version, r.options.DryRun), TargetFileSize: r.job.TargetFileSize,
-		Layout: Layout(r.job.Layout), By: r.job.Snapshot.Schema.Select(r.job.By).Names(),
-	}
-	for _, file := range r.files {
-		result.Before.count(1, file, r.policy.SmallFileSize)
-	}
-	result.After = result.Before
-	for _, files := range r.plan.Groups {
-		group := Group{Partition: files[0].Slot.Partition, Bytes: files.Size()}
-		for _, file := range files {
-			group.Files = append(group.Files, file.Path)
-		}
-		result.Groups = append(result.Groups, group)
-	}
-	for _, skip := range r.plan.Skipped {
-		result.Skipped = append(result.Skipped, Skipped{skip.File.Path, skip.Reason})
-	}
-	if len(result.Groups) == 0 {
-		result.Reason = r.whyNothing()
-	} else if r.plan.Large > 0 && len(r.job.By) > 0 {
-		r.notice("left %s of %s or more alone; --full clusters those too", table.Count(r.plan.Large, "file"), table.FormatSize(r.policy.SmallFileSize))
-	}
-	result.Notices = append(result.Notices, r.notices...)
-	return result
-}
-
-func (r *run) whyNothing() string {
-	for _, skip := range r.plan.Skipped {
-		if skip.Waiting {
-			return fmt.Sprintf("every file that could be rewritten is held back, such as %s: %s", skip.File.Path, skip.Reason)
-		}
-	}
-	small := table.FormatSize(r.policy.SmallFileSize)
-	switch {
-	case len(r.job.Snapshot.Files) == 0:
-		return "the table is empty"
-	case len(r.files) == 0:
-		return "no partition matches"
-	case len(r.plan.Skipped) == 0:
-		return fmt.Sprintf("no file is smaller than %s, and larger ones count as already in shape; --full rewrites every file", small)
-	}
-	return fmt.Sprintf("no small files can be merged, so the table counts as already in shape (%s under %s: %s); --full rewrites every file",
-		table.Count(len(r.plan.Skipped), "file"), small, r.plan.Skipped[0].Reason)
-}
-
-func (r *run) describeChange(result *OptimizeResult, change table.Change) {
-	result.Committed, result.Verified = true, !r.options.NoVerify
-	for _, replacement := range change {
-		for _, file := range replacement.Removed {
-			result.BytesRead += file.Size
-			result.After.count(-1, file, r.policy.SmallFileSize)
-		}
-		for _, file := range replacement.Added {
-			result.BytesWritten += file.Size
-			result.After.count(1, table.DataFile{Size: file.Size, Rows: file.Rows}, r.policy.SmallFileSize)
-		}
-	}
-	if slices.ContainsFunc(change, func(c table.Replacement) bool { return !rewrite.WellSized(c.Added, float64(r.job.TargetFileSize)) }) {
-		result.Notices = append(result.Notices, "some files are not within 25% of the target size, which is small beside their rows or footers")
-	}
-	for _, column := range r.job.By {
-		field := r.job.Snapshot.Schema[column]
-		limit, advice := r.job.Table.Settings().StatsLimit(column)
-		if slices.ContainsFunc(change, func(c table.Replacement) bool { return boundsAlike(c.Added, column, field.Type, limit) }) {
-			result.Notices = append(result.Notices, fmt.Sprintf(
-				"the table's statistics cannot tell files apart by column %q, so engines will open them all; %s", field.Name, advice))
-		}
-	}
-}
-
-// boundsAlike reports whether files hold different values of a column, but have the same bounds when
-// those are cut to limit characters.
-func boundsAlike(files []table.NewFile, column int, t table.Type, limit int) bool {
-	all := table.StatsOf(table.Null(), 0)
-	for _, file := range files {
-		all.Add(t, file.Stats[column])
-	}
-	if len(files) < 2 || t.Compare(all.Min, all.Max) == 0 {
-		return false
-	}
-	return limit == 0 || t.Kind == table.String && bytes.Equal(t.Prefix(all.Min.Bytes, limit), t.Prefix(all.Max.Bytes, limit))
 }

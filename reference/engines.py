@@ -12,7 +12,16 @@ from pyspark.sql import SparkSession
 
 ROOT = Path(__file__).resolve().parent.parent
 JARS = Path(os.environ["LAKECOMB_CACHE"]) / "jars"
+SPARK_JARS = Path(pyspark.__file__).parent / "jars"
 SPARK_JAR = JARS / "paimon-spark-4.0_2.13-2.1.0.jar"
+
+# The tests' tables are tiny, so compiling queries would take longer than running them.
+QUICK = {
+    "spark.sql.shuffle.partitions": "2",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:ReservedCodeCacheSize=400m",
+}
 
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
 
@@ -24,12 +33,12 @@ def build(package: str, into: Path) -> Path:
     return binary
 
 
-def start_spark(warehouse: Path, memory: str, settings: dict[str, str]) -> SparkSession:
-    """Starts Spark on all cores, in the database db of a Paimon catalog."""
-    builder = SparkSession.Builder().master("local[*]")
+def start_session(jar: Path, memory: str, settings: dict[str, str]) -> SparkSession:
+    """Starts Spark on loopback, on all cores unless the settings name another master."""
+    builder = SparkSession.Builder()
     for key, value in {
-        "spark.jars": str(SPARK_JAR),
-        "spark.driver.extraClassPath": str(SPARK_JAR),
+        "spark.master": "local[*]",
+        "spark.driver.extraClassPath": str(jar),
         "spark.driver.memory": memory,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -37,25 +46,56 @@ def start_spark(warehouse: Path, memory: str, settings: dict[str, str]) -> Spark
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
         "spark.sql.session.timeZone": "UTC",
+        **settings,
+    }.items():
+        builder = builder.config(key, value)
+    return builder.getOrCreate()
+
+
+def start_spark(warehouse: Path, memory: str, settings: dict[str, str]) -> SparkSession:
+    """Starts Spark in the database db of a Paimon catalog."""
+    paimon = {
+        "spark.jars": str(SPARK_JAR),
         "spark.sql.warehouse.dir": str(warehouse / "unused"),
         "spark.sql.extensions": "org.apache.paimon.spark.extensions.PaimonSparkSessionExtensions",
         "spark.sql.catalog.paimon": "org.apache.paimon.spark.SparkCatalog",
         "spark.sql.catalog.paimon.warehouse": str(warehouse),
         "spark.sql.catalog.paimon.cache-enabled": "false",
-        **settings,
-    }.items():
-        builder = builder.config(key, value)
-    spark = builder.getOrCreate()
+    }
+    spark = start_session(SPARK_JAR, memory, paimon | settings)
     spark.sql("create database if not exists paimon.db")
     spark.sql("use paimon.db")
     return spark
 
 
+def start_hudi(release: str, warehouse: Path, memory: str, settings: dict[str, str]) -> SparkSession:
+    """Starts Spark 3.5 with a release of Hudi."""
+    hudi = {
+        "spark.sql.warehouse.dir": str(warehouse),
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
+    }
+    spark = start_session(JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar", memory, hudi | settings)
+    # The timeline server would listen beyond loopback.
+    spark.conf.set("hoodie.embed.timeline.server", "false")
+    return spark
+
+
+def start_validator() -> subprocess.Popen[str]:
+    """Runs Hudi's validator of the metadata table, which reads table version 6."""
+    jars = [JARS / "hudi-spark3.4-bundle_2.12-0.14.0.jar", JARS / "hudi-utilities_2.12-0.14.0.jar", SPARK_JARS / "*"]
+    opens = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ["sun.nio.ch", "java.nio", "java.lang.invoke", "java.util"]]
+    command = ["java", "-XX:TieredStopAtLevel=1", *opens, "-cp", os.pathsep.join(map(str, jars))]
+    return subprocess.Popen(
+        [*command, ROOT / "reference" / "hudi" / "Validator.java"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
+
+
 def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g") -> subprocess.Popen[str]:
     """Runs a single-file Java program on a Paimon jar, with Hadoop and logging from Spark's jars."""
-    spark_jars = Path(pyspark.__file__).parent / "jars"
     needed = ["hadoop-client-*", "slf4j-api-*", "commons-logging-*", "jcl-over-slf4j-*", "zstd-jni-*", "snappy-java-*", "lz4-*"]
-    classpath = os.pathsep.join(map(str, [paimon, *(jar for pattern in needed for jar in spark_jars.glob(pattern))]))
+    classpath = os.pathsep.join(map(str, [paimon, *(jar for pattern in needed for jar in SPARK_JARS.glob(pattern))]))
     return subprocess.Popen(
         ["java", f"-Xmx{memory}", "-Dslf4j.internal.verbosity=ERROR", "-cp", classpath, source, *args],
         stdin=subprocess.PIPE,

@@ -34,12 +34,14 @@ type demoQuery struct {
 }
 
 func (a *app) demo() *cobra.Command {
-	return &cobra.Command{
+	// The table is tiny, so its files are too.
+	options := lakecomb.ImportOptions{TargetFileSize: 128 << 10}
+	command := &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Build a fragmented table, optimize it, and show what queries read before and after",
 		Long: `Build a table of made-up taxi trips in many small files, optimize it, and show what queries read
 before and after. The table stays in DIR, which must be new or empty. Without DIR nothing stays.`,
-		Example: "  lakecomb demo\n  lakecomb demo trips",
+		Example: "  lakecomb demo\n  lakecomb demo trips --format hudi",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.run(func(ctx context.Context, args []string) error {
 			scratch, err := os.MkdirTemp("", "lakecomb-demo-")
@@ -51,20 +53,21 @@ before and after. The table stays in DIR, which must be new or empty. Without DI
 			if len(args) > 0 {
 				r.Table, location = args[0], args[0]
 			}
-			if err := a.runDemo(ctx, r, filepath.Join(scratch, "source"), location); err != nil {
+			if err := a.runDemo(ctx, r, filepath.Join(scratch, "source"), location, options); err != nil {
 				return err
 			}
 			return a.emit(r, func(p *page) { p.demo(r) })
 		}),
 	}
+	command.Flags().Var(textFlag("NAME", &options.Format), "format", formatUsage)
+	return command
 }
 
-func (a *app) runDemo(ctx context.Context, r *demoResult, source, location string) (err error) {
+func (a *app) runDemo(ctx context.Context, r *demoResult, source, location string, options lakecomb.ImportOptions) (err error) {
 	if err := demo.WriteTrips(ctx, source, 400, 2500); err != nil {
 		return err
 	}
-	// The table is tiny, so its files are too.
-	r.Import, err = lakecomb.Import(ctx, source, location, lakecomb.ImportOptions{Options: map[string]string{"target-file-size": "128 kb"}})
+	r.Import, err = lakecomb.Import(ctx, source, location, options)
 	if err != nil {
 		return err
 	}

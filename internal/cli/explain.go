@@ -32,10 +32,12 @@ The condition takes comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT and parenthe
 		}
 		a.warn(e.Notices)
 		return a.emit(e, func(p *page) {
-			p.grid(3,
-				[]string{"", "read", "of", "", "skipped by"},
-				shareRow("manifests", e.Manifests, number), shareRow("files", e.Files, number),
-				shareRow("their row groups", e.RowGroups, number), shareRow("bytes", e.Bytes, table.FormatSize))
+			rows := [][]string{{"", "read", "of", "", "skipped by"}}
+			if e.Manifests.Total > 0 {
+				rows = append(rows, shareRow("manifests", e.Manifests, number))
+			}
+			p.grid(3, append(rows, shareRow("files", e.Files, number),
+				shareRow("their row groups", e.RowGroups, number), shareRow("bytes", e.Bytes, table.FormatSize))...)
 		})
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"lakecomb/internal/table"
 )
 
-const atUsage = "a snapshot ID or a tag (default: the newest version)"
+const atUsage = "a Paimon snapshot's ID or tag, or a Hudi instant (default: the newest version)"
 
 func (a *app) fingerprint() *cobra.Command {
 	var version string

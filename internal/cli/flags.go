@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"lakecomb"
+	"lakecomb/internal/option"
 	"lakecomb/internal/table"
 )
 
@@ -92,6 +94,17 @@ func optionsFlag(into *map[string]string) *flagValue {
 	})
 }
 
+func propertiesFlag(into *map[string]string) *flagValue {
+	return newFlag("FILE", func(text string) error {
+		values, err := option.ReadFile(text)
+		if *into == nil {
+			*into = map[string]string{}
+		}
+		maps.Copy(*into, values)
+		return err
+	})
+}
+
 func dirFlag(into *string) *flagValue {
 	return newFlag("DIR", func(text string) error {
 		if info, err := os.Stat(text); err != nil || !info.IsDir() {
@@ -137,6 +150,7 @@ func (a *app) tableCommand(command *cobra.Command, body func(ctx context.Context
 	flags.SortFlags = false
 	flags.Var(textFlag("NAME", &options.Branch), "branch", "work on this branch")
 	flags.VarP(optionsFlag(&options.Options), "option", "o", "override one of the table's options, by the format's own name (repeatable)")
+	flags.Var(propertiesFlag(&options.Properties), "props", "read options from a file in Java's properties syntax; -o beats them")
 	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)
 	command.Args = arguments("TABLE")
 	command.RunE = a.run(func(ctx context.Context, args []string) error {

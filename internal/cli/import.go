@@ -10,6 +10,8 @@ import (
 	"lakecomb/internal/table"
 )
 
+const formatUsage = "the table's format: paimon or hudi (default: paimon)"
+
 func (a *app) importCommand() *cobra.Command {
 	var options lakecomb.ImportOptions
 	command := &cobra.Command{
@@ -21,7 +23,8 @@ and partition. The source is only read.`,
 		Args:    arguments("SOURCE", "TABLE"),
 	}
 	flags := command.Flags()
-	flags.Var(textFlag("NAME", &options.Format), "format", "the table's format (default: paimon)")
+	flags.Var(textFlag("NAME", &options.Format), "format", formatUsage)
+	flags.Var(sizeFlag(&options.TargetFileSize), "target-file-size", "store the size that the table's files should have")
 	flags.Var(columnsFlag(&options.PartitionBy), "partition-by", "columns to partition by")
 	flags.VarP(optionsFlag(&options.Options), "option", "o", "store an option in the table, by the format's own name (repeatable)")
 	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)

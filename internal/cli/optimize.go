@@ -31,9 +31,9 @@ The new files are read back and compared with the old ones before the commit.`,
 	}
 	flags := command.Flags()
 	flags.Var(columnsFlag(&options.By), "by", "columns to cluster by (default: the table's clustering columns)")
-	flags.Var(textFlag("NAME", &options.Layout), "layout", "auto, pack, sort, zorder, hilbert or kd (default: auto)")
+	flags.Var(textFlag("NAME", &options.Layout), "layout", "auto, pack, stitch, sort, zorder, hilbert or kd (default: auto)")
 	flags.Var(sizeFlag(&options.TargetFileSize), "target-file-size", "size of the new files (default: the table's)")
-	flags.Var(sizeFlag(&options.SmallFileSize), "small-file-size", "leave files of this size or more alone (default: 70% of the target)")
+	flags.Var(sizeFlag(&options.SmallFileSize), "small-file-size", "leave files of this size or more alone (default: the table's)")
 	flags.BoolVar(&options.Full, "full", false, "take every file of the chosen partitions, whatever its size")
 	flags.StringArrayVar(&options.Partitions, "partition", nil, "take only the partitions with `K=V` (repeatable)")
 	flags.Var(textFlag("EXPR", &options.Where), "where", "take only the partitions that satisfy an SQL condition")
@@ -41,6 +41,8 @@ The new files are read back and compared with the old ones before the commit.`,
 	flags.Var(sizeFlag(&options.MaxGroupSize), "max-group-size", "most input to cluster together")
 	flags.Var(countFlag(&options.MaxGroups), "max-groups", "most groups to rewrite in this run")
 	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to rewrite in this run")
+	flags.BoolVar(&options.ScheduleOnly, "schedule-only", false, "store the plan for Hudi's executors to run, and rewrite nothing")
+	flags.BoolVar(&options.RunPending, "run-pending", false, "run the oldest plan that is stored in a Hudi table")
 	flags.Var(sizeFlag(&options.Memory), "memory", memoryUsage)
 	flags.Var(dirFlag(&options.TempDir), "temp-dir", tempDirUsage)
 	flags.BoolVar(&options.NoVerify, "no-verify", false, "commit without reading the new files back")
@@ -54,7 +56,7 @@ The new files are read back and compared with the old ones before the commit.`,
 	})
 }
 
-const tempDirUsage = "folder for sorting manifest entries that do not fit in memory (default: the system's)"
+const tempDirUsage = "folder for sorting manifest entries and record keys that do not fit in memory (default: the system's)"
 
 func (a *app) runOptimize(ctx context.Context, t *lakecomb.Table, options lakecomb.OptimizeOptions) (*lakecomb.OptimizeResult, time.Duration, error) {
 	limitMemory(options.Memory)
@@ -72,6 +74,7 @@ func (a *app) runOptimize(ctx context.Context, t *lakecomb.Table, options lakeco
 func (p *page) optimized(r *lakecomb.OptimizeResult, took time.Duration) {
 	if len(r.Groups) == 0 {
 		p.line("Nothing to do: %s.", r.Reason)
+		p.waiting(r.OldestWaiting)
 		return
 	}
 	how := string(r.Layout)
@@ -80,6 +83,10 @@ func (p *page) optimized(r *lakecomb.OptimizeResult, took time.Duration) {
 	}
 	p.line("Plan: %s, into files of %s", how, table.FormatSize(r.TargetFileSize))
 	p.plan(&r.Result, "file")
+	p.waiting(r.OldestWaiting)
+	if r.Scheduled != "" {
+		p.line("Stored the plan as %s. Writers cannot update its files until an executor has run it.", r.Scheduled)
+	}
 	if !r.Committed {
 		return
 	}
@@ -88,7 +95,9 @@ func (p *page) optimized(r *lakecomb.OptimizeResult, took time.Duration) {
 		{"files", number(r.Before.Files), number(r.After.Files)},
 		{"small files", number(r.Before.SmallFiles), number(r.After.SmallFiles)},
 		{"size", table.FormatSize(r.Before.Bytes), table.FormatSize(r.After.Bytes)},
-		{"rows", number(r.Before.Rows), number(r.After.Rows)},
+	}
+	if r.Before.UncountedFiles == 0 {
+		rows = append(rows, []string{"rows", number(r.Before.Rows), number(r.After.Rows)})
 	}
 	if r.Before.DeletedRows > 0 {
 		rows = append(rows, []string{"deleted rows", number(r.Before.DeletedRows), number(r.After.DeletedRows)})
@@ -100,6 +109,25 @@ func (p *page) optimized(r *lakecomb.OptimizeResult, took time.Duration) {
 	p.line("Committed version %s in %.1f s. %s", r.Version, took.Seconds(), checked)
 	p.line("")
 	p.grid(2, rows...)
+}
+
+func (p *page) waiting(file *lakecomb.WaitingFile) {
+	if file != nil {
+		p.line("The oldest file left waiting is %s old: %s", age(file.AgeSeconds), file.Path)
+	}
+}
+
+func age(seconds float64) string {
+	switch n := int64(seconds); {
+	case n < 120:
+		return table.Count(n, "second")
+	case n < 120*60:
+		return table.Count(n/60, "minute")
+	case n < 48*3600:
+		return table.Count(n/3600, "hour")
+	default:
+		return table.Count(n/86400, "day")
+	}
 }
 
 // plan lists the groups and what is skipped, the same in a dry run as in a real one.

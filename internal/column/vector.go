@@ -236,3 +236,27 @@ func FromValues(leaf Leaf, values []table.Value) *Vector {
 	v.SetValues(words[:len(values)], len(words))
 	return v
 }
+
+// EachString hands visit the strings of some rows of a top-level column, and nil for a null.
+func (v *Vector) EachString(rows []uint32, visit func([]byte) error) error {
+	var words [blockLen]int64
+	var values [blockLen][]byte
+	for block := range slices.Chunk(rows, blockLen) {
+		v.Words.Gather(words[:len(block)], block)
+		var touched byte // as in AppendPlain, this lets the cache misses overlap
+		for i, row := range block {
+			if values[i] = nil; !v.IsNull(int(row)) {
+				if values[i] = v.Bytes(words[i]); len(values[i]) > 0 {
+					touched |= values[i][0]
+				}
+			}
+		}
+		keep(touched)
+		for _, value := range values[:len(block)] {
+			if err := visit(value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -3,6 +3,7 @@ package paimon
 import (
 	"slices"
 
+	"lakecomb/internal/option"
 	"lakecomb/internal/paimon/binrow"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/table"
@@ -34,9 +35,9 @@ func (s *tableSchema) positions(names []string) []int {
 }
 
 func (t *Table) newBucketFilter(where table.Predicate) *bucketFilter {
-	o := &options{stored: t.schema.Options}
+	o := &option.Reader{Stored: t.schema.Options}
 	columns := t.schema.keyColumns()
-	if names := table.SplitList(o.text("", "bucket-key")); len(names) > 0 {
+	if names := table.SplitList(o.Text("", "bucket-key")); len(names) > 0 {
 		columns = t.schema.positions(names)
 	}
 	if t.config.buckets <= 0 || len(columns) == 0 {
@@ -60,7 +61,7 @@ func (t *Table) newBucketFilter(where table.Predicate) *bucketFilter {
 
 	f := new(bucketFilter)
 	for _, key := range keys {
-		switch o.word("default", "bucket-function.type") {
+		switch o.Word("default", "bucket-function.type") {
 		case "default":
 			hash := int64(binrow.Hash(binrow.Encode(keyType, key)))
 			f.bucketOf = append(f.bucketOf, func(n int64) int64 { return max(hash%n, -(hash % n)) })

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"lakecomb/internal/option"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/paimon/sortplan"
 	"lakecomb/internal/table"
@@ -37,33 +38,33 @@ type config struct {
 var layouts = map[string]string{"auto": "", "none": "pack", "order": "sort", "zorder": "zorder", "hilbert": "hilbert"}
 
 func newConfig(schema *tableSchema, overrides map[string]string) (*config, error) {
-	o := &options{stored: schema.Options, overrides: overrides}
+	o := &option.Reader{Stored: schema.Options, Overrides: overrides}
 	c := &config{
-		buckets: o.number(-1, "bucket"),
+		buckets: o.Number(-1, "bucket"),
 		paths: pathRules{
 			fields:      schema.partitionType(),
-			root:        path.Clean(o.text(".", "data-file.path-directory")),
-			defaultName: o.text("__DEFAULT_PARTITION__", "partition.default-name"),
-			legacy:      o.flag(true, "partition.legacy-name"),
+			root:        path.Clean(o.Text(".", "data-file.path-directory")),
+			defaultName: o.Text("__DEFAULT_PARTITION__", "partition.default-name"),
+			legacy:      o.Flag(true, "partition.legacy-name"),
 		},
-		filePrefix:      o.text("data-", "data-file.prefix"),
+		filePrefix:      o.Text("data-", "data-file.prefix"),
 		fileSuffix:      ".parquet",
-		indexBesideData: o.flag(false, "index-file-in-data-file-dir"),
-		deletionVectors: o.flag(false, "deletion-vectors.enabled"),
+		indexBesideData: o.Flag(false, "index-file-in-data-file-dir"),
+		deletionVectors: o.Flag(false, "deletion-vectors.enabled"),
 		statsModes:      statsModes(o, schema.columns),
-		denseStats:      o.flag(true, "metadata.stats-dense-store"),
+		denseStats:      o.Flag(true, "metadata.stats-dense-store"),
 		manifests: sortplan.Policy{
-			TargetSize:    o.size(8<<20, "manifest.target-file-size"),
-			FullThreshold: o.size(16<<20, "manifest.full-compaction-threshold-size"),
-			MinCount:      o.number(30, "manifest.merge-min-count"),
-			MaxRewrite:    o.size(256<<20, "manifest-sort.max-rewrite-size"),
+			TargetSize:    o.Size(8<<20, "manifest.target-file-size"),
+			FullThreshold: o.Size(16<<20, "manifest.full-compaction-threshold-size"),
+			MinCount:      o.Number(30, "manifest.merge-min-count"),
+			MaxRewrite:    o.Size(256<<20, "manifest-sort.max-rewrite-size"),
 		},
-		sortManifests: o.flag(false, "manifest-sort.enabled"),
-		sortField:     strings.TrimSpace(o.text("", "manifest-sort.partition-field")),
-		dataEvolution: o.flag(false, "data-evolution.enabled"),
-		retries:       o.number(10, "commit.max-retries"),
-		minRetryWait:  o.duration(10*time.Millisecond, "commit.min-retry-wait"),
-		maxRetryWait:  o.duration(10*time.Second, "commit.max-retry-wait"),
+		sortManifests: o.Flag(false, "manifest-sort.enabled"),
+		sortField:     strings.TrimSpace(o.Text("", "manifest-sort.partition-field")),
+		dataEvolution: o.Flag(false, "data-evolution.enabled"),
+		retries:       o.Number(10, "commit.max-retries"),
+		minRetryWait:  o.Duration(10*time.Millisecond, "commit.min-retry-wait"),
+		maxRetryWait:  o.Duration(10*time.Second, "commit.max-retry-wait"),
 	}
 	c.Settings = settings(o, schema)
 	c.StatsLimit = func(column int) (int, string) {
@@ -72,43 +73,43 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		}
 		return c.statsModes[column].length, "set " + statsModeOption(schema.columns[column].Name) + "=full and rewrite with --full"
 	}
-	if c.buckets > 0 && o.flag(true, "bucket-append-ordered") {
+	if c.buckets > 0 && o.Flag(true, "bucket-append-ordered") {
 		c.KeepOrder = table.Unsupportedf(
 			"cannot reorder rows: the table keeps order within buckets; set bucket-append-ordered=false or use --layout pack")
 	}
-	if o.flag(false, "file.suffix.include.compression") {
+	if o.Flag(false, "file.suffix.include.compression") {
 		c.fileSuffix = "." + c.Encoding.Compression + c.fileSuffix
 	}
-	if o.err != nil {
-		return nil, o.err
+	if o.Err != nil {
+		return nil, o.Err
 	}
 	var err error
-	c.manifestCodec, err = manifest.CodecFor(o.word("zstd", "manifest.compression"))
+	c.manifestCodec, err = manifest.CodecFor(o.Word("zstd", "manifest.compression"))
 	return c, err
 }
 
-func settings(o *options, schema *tableSchema) table.Settings {
+func settings(o *option.Reader, schema *tableSchema) table.Settings {
 	targetSize := int64(256 << 20)
 	if len(schema.PrimaryKeys) > 0 {
 		targetSize = 128 << 20
 	}
 	return table.Settings{
-		TargetFileSize: o.size(targetSize, "target-file-size"),
-		SmallFileRatio: o.ratio(0.7, "compaction.small-file-ratio"),
+		TargetFileSize: o.Size(targetSize, "target-file-size"),
+		SmallFileRatio: o.Ratio(0.7, "compaction.small-file-ratio"),
 		// Paimon's default of 5 paces a compaction that runs on every commit. Somebody who asks for
 		// one expects two small files to be merged.
-		MinFiles:     o.number(2, "compaction.min.file-num"),
-		DeletedRatio: o.ratio(0.2, "compaction.delete-ratio-threshold"),
-		ClusterBy:    table.SplitList(o.text("", "clustering.columns", "sink.clustering.by-columns")),
-		Layout: option(o, "", "auto, order, zorder or hilbert", func(text string) (string, bool) {
+		MinFiles:     o.Number(2, "compaction.min.file-num"),
+		DeletedRatio: o.Ratio(0.2, "compaction.delete-ratio-threshold"),
+		ClusterBy:    table.SplitList(o.Text("", "clustering.columns", "sink.clustering.by-columns")),
+		Layout: option.Get(o, "", "auto, order, zorder or hilbert", func(text string) (string, bool) {
 			layout, known := layouts[strings.ToLower(text)]
 			return layout, known
 		}, "clustering.strategy", "sink.clustering.strategy"),
 		Encoding: table.Encoding{
-			Compression:  o.word("zstd", "parquet.compression", "file.compression"),
-			ZstdLevel:    o.number(1, "file.compression.zstd-level"),
-			NoDictionary: !o.flag(true, "parquet.enable.dictionary"),
-			RowGroupSize: o.size(128<<20, "file.block-size", "parquet.block.size"),
+			Compression:  o.Word("zstd", "parquet.compression", "file.compression"),
+			ZstdLevel:    o.Number(1, "file.compression.zstd-level"),
+			NoDictionary: !o.Flag(true, "parquet.enable.dictionary"),
+			RowGroupSize: o.Size(128<<20, "file.block-size", "parquet.block.size"),
 		},
 	}
 }

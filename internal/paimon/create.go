@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"lakecomb/internal/option"
 	"lakecomb/internal/paimon/binrow"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -34,6 +36,9 @@ func Create(store storage.Store, definition table.Definition) (table.NewTable, e
 		Options: map[string]string{"bucket": "-1", "file.format": "parquet"}, TimeMillis: time.Now().UnixMilli(),
 	}
 	maps.Copy(file.Options, definition.Options)
+	if definition.TargetFileSize > 0 {
+		file.Options["target-file-size"] = fmt.Sprint(definition.TargetFileSize, " b")
+	}
 	file.Fields = formatFields(definition.Schema, &file.HighestFieldID)
 	file.HighestFieldID--
 
@@ -63,7 +68,8 @@ func checkDefinition(definition table.Definition) error {
 			return table.Usagef("cannot partition by column %q, which is a %s", column.Name, column.Type)
 		}
 	}
-	return checkOptionNames(definition.Options, definition.Schema, createOptions)
+	_, err := option.Overrides(definition.Options, nil, withStatsModes(createOptions, definition.Schema), "Paimon")
+	return err
 }
 
 // SlotFor implements [table.NewTable].
@@ -75,7 +81,12 @@ func (t *unborn) SlotFor(partition []table.Value) (table.Slot, error) {
 	return *slot, nil
 }
 
-// Commit implements [table.Table].
+// Begin implements [table.Table].
+func (t *unborn) Begin(context.Context, table.Work) (table.Transaction, error) {
+	return transaction{t}, nil
+}
+
+// Commit writes the schema, and then the first snapshot.
 func (t *unborn) Commit(ctx context.Context, change table.Change) (version string, err error) {
 	name := t.numberedPath("schema", 0)
 	if err = t.store.PutIfAbsent(ctx, name, t.schemaJSON); errors.Is(err, fs.ErrExist) {

@@ -4,6 +4,7 @@
 package paimon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"lakecomb/internal/option"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -51,21 +53,18 @@ func newTable(store storage.Store, options table.OpenOptions) *Table {
 // Open reads a table's newest schema.
 func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (table.Table, error) {
 	t := newTable(store, options)
-	branch := options.Branch
-	if branch == "" {
-		branch = options.Options["branch"]
-	}
-	var err error
-	if err = t.switchTo(ctx, branch); err != nil {
+	err := t.switchTo(ctx, cmp.Or(options.Branch, options.Options["branch"], options.Properties["branch"]))
+	if err != nil {
 		return nil, err
 	}
 	if t.schema, err = t.latestSchema(ctx); err != nil {
 		return nil, err
 	}
-	if err := checkOptionNames(options.Options, t.schema.columns, runOptions); err != nil {
+	overrides, err := option.Overrides(options.Options, options.Properties, withStatsModes(runOptions, t.schema.columns), "Paimon")
+	if err != nil {
 		return nil, err
 	}
-	if t.config, err = newConfig(t.schema, options.Options); err != nil {
+	if t.config, err = newConfig(t.schema, overrides); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -119,7 +118,7 @@ func (t *Table) newName(prefix string) string {
 	return fmt.Sprintf("%s%s-%d", prefix, t.writer, t.serial.Add(1)-1)
 }
 
-// NewPath implements [table.Table].
+// NewPath returns an unused path for a data file in a slot.
 func (t *Table) NewPath(slot table.Slot) string {
 	return path.Join(slot.Dir, t.newName(t.config.filePrefix)+t.config.fileSuffix)
 }

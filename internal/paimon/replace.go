@@ -11,7 +11,7 @@ import (
 	"lakecomb/internal/table"
 )
 
-// Commit implements [table.Table].
+// Commit is that of [table.Transaction].
 func (t *Table) Commit(ctx context.Context, change table.Change) (string, error) {
 	r := &replacer{
 		Table: t, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"lakecomb/internal/option"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/table"
 )
@@ -15,10 +16,10 @@ func (t *Table) Scan(ctx context.Context, version string, where table.Predicate)
 	if err != nil {
 		return nil, err
 	}
-	o := &options{stored: t.schema.Options}
+	o := &option.Reader{Stored: t.schema.Options}
 	p := &pruner{
 		Table: t, where: where, buckets: t.newBucketFilter(where), keys: t.schema.keyColumns(),
-		replacing: o.word("deduplicate", "merge-engine") == "deduplicate",
+		replacing: o.Word("deduplicate", "merge-engine") == "deduplicate",
 		skipped:   map[string]table.Rule{}, merged: map[*table.Slot]*mergedBucket{}, needed: make([]bool, len(metas)),
 	}
 	scan := &table.Scan{Skipped: p.skipped, Prunable: p.prunable}

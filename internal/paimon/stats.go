@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"lakecomb/internal/option"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/table"
 )
@@ -38,16 +39,16 @@ func parseStatsMode(text string) (statsMode, bool) {
 	return statsMode{true, length}, true
 }
 
-func statsModes(o *options, columns table.Schema) []statsMode {
+func statsModes(o *option.Reader, columns table.Schema) []statsMode {
 	const wanted = "none, counts, full or truncate(N)"
-	general := option(o, statsMode{true, 16}, wanted, parseStatsMode, "metadata.stats-mode")
-	firstN := o.number(-1, "metadata.stats-keep-first-n-columns")
+	general := option.Get(o, statsMode{true, 16}, wanted, parseStatsMode, "metadata.stats-mode")
+	firstN := o.Number(-1, "metadata.stats-keep-first-n-columns")
 	modes := make([]statsMode, len(columns))
 	for i, column := range columns {
 		if firstN < 0 || i < firstN {
 			modes[i] = general
 		}
-		modes[i] = option(o, modes[i], wanted, parseStatsMode, statsModeOption(column.Name))
+		modes[i] = option.Get(o, modes[i], wanted, parseStatsMode, statsModeOption(column.Name))
 		switch {
 		case !column.Type.Scalar():
 			modes[i] = statsMode{}

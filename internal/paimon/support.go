@@ -6,21 +6,22 @@ import (
 	"slices"
 	"strings"
 
+	"lakecomb/internal/option"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/table"
 )
 
 // unreadable returns why the live files of a table with this schema are not simply its rows.
 func unreadable(s *tableSchema) error {
-	o := &options{stored: s.Options}
-	switch kind := o.word("table", "type"); {
+	o := &option.Reader{Stored: s.Options}
+	switch kind := o.Word("table", "type"); {
 	case kind != "table" && kind != "materialized-table":
 		return table.Unsupportedf("tables of the type %q are not supported", kind)
 	case len(s.PrimaryKeys) > 0:
 		return table.Unsupportedf("primary-key tables are not supported: their rows are merged by key when they are read")
-	case o.word("", "write-mode") == "change-log":
+	case o.Word("", "write-mode") == "change-log":
 		return table.Unsupportedf("tables with write-mode=change-log are not supported: their rows are merged by count")
-	case o.flag(false, "data-evolution.enabled"):
+	case o.Flag(false, "data-evolution.enabled"):
 		return table.Unsupportedf("data evolution (data-evolution.enabled) is not supported: one row may lie in several files")
 	}
 	for _, column := range s.columns {
@@ -33,7 +34,7 @@ func unreadable(s *tableSchema) error {
 			return table.Unsupportedf("the partition column %q is binary, which is not supported", field.Name)
 		}
 	}
-	return o.err
+	return o.Err
 }
 
 func findOpaque(t table.Type) (table.Type, bool) {
@@ -47,11 +48,11 @@ func findOpaque(t table.Type) (table.Type, bool) {
 
 // uncommittable returns why not even metadata can be committed to a table with this schema.
 func uncommittable(s *tableSchema) error {
-	o := &options{stored: s.Options}
-	if format := o.word("avro", "manifest.format"); format != "avro" {
+	o := &option.Reader{Stored: s.Options}
+	if format := o.Word("avro", "manifest.format"); format != "avro" {
 		return table.Unsupportedf("%s manifests (manifest.format) are not supported", format)
 	}
-	if o.word("disabled", "metadata.iceberg.storage") != "disabled" {
+	if o.Word("disabled", "metadata.iceberg.storage") != "disabled" {
 		return table.Unsupportedf("Iceberg-compatible metadata (metadata.iceberg.storage) is not supported: it would miss this commit")
 	}
 	return nil
@@ -62,17 +63,17 @@ func unwritable(s *tableSchema) error {
 	if err := unreadable(s); err != nil {
 		return err
 	}
-	o := &options{stored: s.Options}
-	switch format := o.word("parquet", "file.format"); {
+	o := &option.Reader{Stored: s.Options}
+	switch format := o.Word("parquet", "file.format"); {
 	case format != "parquet":
 		return table.Unsupportedf("%s data files (file.format) are not supported, only Parquet", strings.ToUpper(format))
-	case o.flag(false, "row-tracking.enabled"):
+	case o.Flag(false, "row-tracking.enabled"):
 		return table.Unsupportedf("row tracking (row-tracking.enabled) is not supported: moving a row would change its ID")
-	case o.word("none", "data-file.external-paths.strategy") != "none":
+	case o.Word("none", "data-file.external-paths.strategy") != "none":
 		return table.Unsupportedf("external paths (data-file.external-paths) are not supported")
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Options)) {
-		value := o.word("", key)
+		value := o.Word("", key)
 		switch {
 		case strings.HasPrefix(key, "file-index.") && strings.HasSuffix(key, ".columns") && value != "":
 			return table.Unsupportedf("file indexes (%s) are not supported: the new files would lack them", key)

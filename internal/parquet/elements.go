@@ -31,16 +31,18 @@ type writtenLeaf struct {
 	physical format.Type
 	width    int // of a fixed-length byte array
 	path     []string
+	t        table.Type
 }
 
 // schemaWriter flattens a schema into a footer's elements.
 type schemaWriter struct {
 	elements []element
 	leaves   []writtenLeaf
+	encoding table.Encoding
 }
 
-func flatten(schema table.Schema) schemaWriter {
-	w := schemaWriter{elements: []element{{Name: "schema", NumChildren: thrift.New(int32(len(schema)))}}}
+func flatten(schema table.Schema, encoding table.Encoding) schemaWriter {
+	w := schemaWriter{encoding: encoding, elements: []element{{Name: "schema", NumChildren: thrift.New(int32(len(schema)))}}}
 	for _, field := range schema {
 		w.field(field, field.Name, nil)
 	}
@@ -49,7 +51,10 @@ func flatten(schema table.Schema) schemaWriter {
 
 func (w *schemaWriter) field(field table.Field, name string, path []string) {
 	path = append(slices.Clip(path), name)
-	e := element{Name: name, Repetition: thrift.New(format.Optional), FieldID: thrift.New(int32(field.ID))}
+	e := element{Name: name, Repetition: thrift.New(format.Optional)}
+	if !w.encoding.NoFieldIDs {
+		e.FieldID.Set(int32(field.ID))
+	}
 	if field.Required {
 		e.Repetition.Set(format.Required)
 	}
@@ -69,8 +74,13 @@ func (w *schemaWriter) field(field table.Field, name string, path []string) {
 		w.collection(e, path, children, "key_value", "key", "value")
 	default:
 		e.scalar(field.Type)
+		if width, given := w.encoding.Widths[field.ID]; given && width > 0 {
+			e.Type, e.TypeLength = thrift.New(format.FixedLenByteArray), thrift.New(int32(width))
+		} else if given {
+			e.Type, e.TypeLength = thrift.New(format.ByteArray), thrift.Null[int32]{}
+		}
 		w.elements = append(w.elements, e)
-		w.leaves = append(w.leaves, writtenLeaf{physical: e.Type.V, width: int(e.TypeLength.V), path: path})
+		w.leaves = append(w.leaves, writtenLeaf{physical: e.Type.V, width: int(e.TypeLength.V), path: path, t: field.Type})
 	}
 }
 
@@ -158,9 +168,9 @@ func (l *writtenLeaf) appendValue(dst []byte, v table.Value) []byte {
 	case format.Int96:
 		days, nanos := table.LongTimestamp(v.Bytes)
 		return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(dst, uint64(nanos)), uint32(days+julianDayOf1970))
-	case format.FixedLenByteArray:
-		full := table.LongDecimal(v.Bytes)
-		return append(dst, full[len(full)-l.width:]...)
+	}
+	if l.t.Kind == table.Decimal {
+		return l.t.AppendTwosComplement(dst, v, l.width)
 	}
 	return append(dst, v.Bytes...)
 }

@@ -41,7 +41,7 @@ func NewEncoder(schema table.Schema, encoding table.Encoding) (*Encoder, error) 
 	if err != nil {
 		return nil, err
 	}
-	e := &Encoder{schema: schema, flat: flatten(schema), codec: codec, dictionary: !encoding.NoDictionary}
+	e := &Encoder{schema: schema, flat: flatten(schema, encoding), codec: codec, dictionary: !encoding.NoDictionary}
 	e.workers.New = func() any { return &chunkEncoder{compressor: compressor{codec: codec, level: encoding.ZstdLevel}} }
 	return e, nil
 }
@@ -249,6 +249,14 @@ func (w *chunkEncoder) appendPlain(page []byte, words []int64) []byte {
 			binary.LittleEndian.PutUint64(dst[8*i:8*i+8], uint64(word))
 		}
 	case format.ByteArray:
+		if w.v.Type.Kind == table.Decimal {
+			for _, word := range words {
+				start := len(page)
+				page = w.leaf.appendValue(append(page, 0, 0, 0, 0), w.v.ValueOf(word))
+				binary.LittleEndian.PutUint32(page[start:], uint32(len(page)-start-4))
+			}
+			break
+		}
 		if w.v.Dict != nil {
 			w.refs = column.Resize(w.refs, len(words))
 			for i, code := range words {
@@ -258,6 +266,14 @@ func (w *chunkEncoder) appendPlain(page []byte, words []int64) []byte {
 		}
 		return w.v.Heap.AppendPlain(page, words)
 	default:
+		if width := w.leaf.width; !w.v.Type.InBytes() && width <= 8 {
+			// Each value is stored as eight bytes, of which the next overwrites the spare ones.
+			dst := grow(&page, width*len(words)+8)
+			for i, word := range words {
+				binary.BigEndian.PutUint64(dst[width*i:], uint64(word)<<(64-8*width))
+			}
+			return page[:len(page)-8]
+		}
 		for _, word := range words {
 			page = w.leaf.appendValue(page, w.v.ValueOf(word))
 		}

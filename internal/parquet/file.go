@@ -29,6 +29,8 @@ type File struct {
 	file   storage.File
 	footer format.FileMetaData
 	root   *node
+	// encoded is the footer as it is stored.
+	encoded []byte
 }
 
 // Open opens a file and reads its footer.
@@ -74,6 +76,15 @@ func (f *File) BytesIn(group int) (size int64) {
 	return size
 }
 
+// Entries returns the keys and values of the footer.
+func (f *File) Entries() map[string]string {
+	entries := map[string]string{}
+	for _, entry := range f.footer.KeyValueMetadata {
+		entries[entry.Key] = entry.Value
+	}
+	return entries
+}
+
 func (f *File) damaged(format string, args ...any) error {
 	return fmt.Errorf("%s: damaged Parquet file: %w", f.name, fmt.Errorf(format, args...))
 }
@@ -106,6 +117,7 @@ func (f *File) readFooter() (err error) {
 	if _, err := f.file.ReadAt(footer, f.Size()-int64(len(tail))-length); err != nil {
 		return err
 	}
+	f.encoded = footer
 	if _, err := decodeThrift(footer, &f.footer); err != nil {
 		return f.damaged("footer: %w", err)
 	}

@@ -11,25 +11,28 @@ import (
 
 // Stats returns what the footer states of a top-level column of the reader's schema in a row group.
 func (r *Reader) Stats(group, column int) table.Stats {
-	stats := table.UnknownStats()
 	for i := range r.sources {
-		s := &r.sources[i]
-		if s.leaf.Column != column || len(s.leaf.Path) > 1 {
-			continue
+		if s := &r.sources[i]; s.leaf.Column == column && len(s.leaf.Path) == 1 {
+			return r.stated(group, s)
 		}
-		if s.from == nil {
-			return table.StatsOf(s.constant, r.RowsIn(group))
-		}
-		stated := &r.footer.RowGroups[group].Columns[s.from.leaf].MetaData.Statistics
-		// The library reads an absent count as zero, so zero is believed only beside bounds.
-		if stated.NullCount > 0 || stated.MinValue != nil {
-			stats.Nulls = stated.NullCount
-		}
-		low, hasLow := s.bound(stated.MinValue)
-		high, hasHigh := s.bound(stated.MaxValue)
-		if t := s.leaf.Type; hasLow && hasHigh && t.Compare(low, high) <= 0 && (!t.Float() || !math.IsNaN(t.FloatOf(high.Int))) {
-			stats.Min, stats.Max = low, high
-		}
+	}
+	return table.UnknownStats()
+}
+
+func (r *Reader) stated(group int, s *source) table.Stats {
+	if s.from == nil {
+		return table.StatsOf(s.constant, r.RowsIn(group))
+	}
+	stats := table.UnknownStats()
+	stated := &r.footer.RowGroups[group].Columns[s.from.leaf].MetaData.Statistics
+	// The library reads an absent count as zero, so zero is believed only beside bounds.
+	if stated.NullCount > 0 || stated.MinValue != nil {
+		stats.Nulls = stated.NullCount
+	}
+	low, hasLow := s.bound(stated.MinValue)
+	high, hasHigh := s.bound(stated.MaxValue)
+	if t := s.leaf.Type; hasLow && hasHigh && t.Compare(low, high) <= 0 && (!t.Float() || !math.IsNaN(t.FloatOf(high.Int))) {
+		stats.Min, stats.Max = low, high
 	}
 	return stats
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -27,6 +29,7 @@ type footer struct {
 	Schema       thrift.Slice[element]            `thrift:"2,required"`
 	NumRows      int64                            `thrift:"3,required"`
 	RowGroups    thrift.Slice[format.RowGroup]    `thrift:"4,required"`
+	Entries      thrift.Slice[format.KeyValue]    `thrift:"5,optional"`
 	CreatedBy    string                           `thrift:"6,optional"`
 	ColumnOrders thrift.Slice[format.ColumnOrder] `thrift:"7,optional"`
 }
@@ -37,15 +40,20 @@ type Writer struct {
 	out     io.Writer
 	size    int64
 	footer  footer
-	// The indexes have an entry for each chunk of each row group. A chunk may lack a column index.
-	columnIndexes []*format.ColumnIndex
+	// The indexes have an entry for each chunk of each row group. A chunk may lack either.
+	columnIndexes [][]byte
 	offsetIndexes []*format.OffsetIndex
 	stats         []table.Stats
+	sizes         []table.ColumnSize
+	// buffer holds pages on their way from another file.
+	buffer []byte
 }
 
 // NewWriter starts a file.
 func (e *Encoder) NewWriter(out io.Writer) (*Writer, error) {
 	w := &Writer{encoder: e, out: out, footer: footer{Version: 1, Schema: e.flat.elements, CreatedBy: createdBy}}
+	w.sizes = make([]table.ColumnSize, len(e.schema))
+	w.AddEntries(e.flat.encoding.Entries)
 	for range e.flat.leaves {
 		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}
@@ -59,6 +67,13 @@ func (e *Encoder) NewWriter(out io.Writer) (*Writer, error) {
 	return w, w.write([]byte(magic))
 }
 
+// AddEntries puts keys and values into the footer.
+func (w *Writer) AddEntries(entries map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		w.footer.Entries = append(w.footer.Entries, format.KeyValue{Key: key, Value: entries[key]})
+	}
+}
+
 func (w *Writer) write(data []byte) error {
 	n, err := w.out.Write(data)
 	w.size += int64(n)
@@ -68,26 +83,49 @@ func (w *Writer) write(data []byte) error {
 // Size returns the number of bytes written so far.
 func (w *Writer) Size() int64 { return w.size }
 
+// Rows returns the number of rows written so far.
+func (w *Writer) Rows() int64 { return w.footer.NumRows }
+
 // WriteRowGroup writes a chunk for each leaf.
 func (w *Writer) WriteRowGroup(chunks []*Chunk) error {
-	group := format.RowGroup{NumRows: chunks[0].rows, FileOffset: w.size, Ordinal: int16(len(w.footer.RowGroups))}
+	w.startRowGroup(chunks[0].rows)
 	for i, chunk := range chunks {
-		leaf := &w.encoder.flat.leaves[i]
-		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: w.describe(leaf, chunk)})
-		group.TotalByteSize += chunk.plainSize
-		group.TotalCompressedSize += int64(len(chunk.data))
-		w.columnIndexes = append(w.columnIndexes, columnIndex(leaf, chunk))
-		w.offsetIndexes = append(w.offsetIndexes, offsetIndex(chunk, w.size))
-		if len(chunk.leaf.Path) == 1 {
-			w.stats[chunk.leaf.Column].Add(chunk.leaf.Type, chunk.stats)
-		}
-		if err := w.write(chunk.data); err != nil {
+		if err := w.writeChunk(i, chunk); err != nil {
 			return err
 		}
 	}
-	w.footer.RowGroups = append(w.footer.RowGroups, group)
-	w.footer.NumRows += group.NumRows
 	return nil
+}
+
+func (w *Writer) startRowGroup(rows int64) {
+	w.footer.RowGroups = append(w.footer.RowGroups, format.RowGroup{NumRows: rows, FileOffset: w.size, Ordinal: int16(len(w.footer.RowGroups))})
+	w.footer.NumRows += rows
+}
+
+func (w *Writer) writeChunk(position int, chunk *Chunk) (err error) {
+	leaf := &w.encoder.flat.leaves[position]
+	var encodedIndex []byte
+	if index := columnIndex(leaf, chunk); index != nil {
+		if encodedIndex, err = appendThrift(nil, index); err != nil {
+			return err
+		}
+	}
+	w.record(chunk.leaf, w.describe(leaf, chunk), chunk.stats, encodedIndex, offsetIndex(chunk, w.size))
+	return w.write(chunk.data)
+}
+
+// record adds a chunk to the footer's last row group.
+func (w *Writer) record(leaf column.Leaf, meta format.ColumnMetaData, stats table.Stats, columnIndex []byte, offsets *format.OffsetIndex) {
+	group := &w.footer.RowGroups[len(w.footer.RowGroups)-1]
+	group.Columns = append(group.Columns, format.ColumnChunk{MetaData: meta})
+	group.TotalByteSize += meta.TotalUncompressedSize
+	group.TotalCompressedSize += meta.TotalCompressedSize
+	w.columnIndexes, w.offsetIndexes = append(w.columnIndexes, columnIndex), append(w.offsetIndexes, offsets)
+	w.sizes[leaf.Column].Stored += meta.TotalCompressedSize
+	w.sizes[leaf.Column].Plain += meta.TotalUncompressedSize
+	if len(leaf.Path) == 1 {
+		w.stats[leaf.Column].Add(leaf.Type, stats)
+	}
 }
 
 func (w *Writer) describe(leaf *writtenLeaf, chunk *Chunk) format.ColumnMetaData {
@@ -95,7 +133,7 @@ func (w *Writer) describe(leaf *writtenLeaf, chunk *Chunk) format.ColumnMetaData
 		Type: leaf.physical, PathInSchema: leaf.path, Codec: w.encoder.codec, NumValues: chunk.slots,
 		TotalUncompressedSize: chunk.plainSize, TotalCompressedSize: int64(len(chunk.data)),
 		DataPageOffset: w.size + int64(chunk.dictionarySize),
-		Statistics:     format.Statistics{NullCount: chunk.stats.Nulls},
+		Statistics:     leaf.statistics(chunk.stats),
 	}
 	encoding := format.Plain
 	if chunk.dictionarySize > 0 {
@@ -104,15 +142,20 @@ func (w *Writer) describe(leaf *writtenLeaf, chunk *Chunk) format.ColumnMetaData
 	}
 	meta.Encoding = []format.Encoding{encoding, format.RLE}
 	meta.EncodingStats = append(meta.EncodingStats, format.PageEncodingStats{PageType: format.DataPage, Encoding: encoding, Count: int32(len(chunk.pages))})
-	if bounds, ok := leaf.bounds(chunk.leaf.Type, chunk.stats, chunkBoundLength); ok {
-		meta.Statistics.MinValue, meta.Statistics.MaxValue = leaf.appendValue([]byte{}, bounds.Min), leaf.appendValue([]byte{}, bounds.Max)
-	}
 	return meta
 }
 
+func (l *writtenLeaf) statistics(exact table.Stats) format.Statistics {
+	stated := format.Statistics{NullCount: exact.Nulls}
+	if bounds, ok := l.bounds(exact, chunkBoundLength); ok {
+		stated.MinValue, stated.MaxValue = l.appendValue([]byte{}, bounds.Min), l.appendValue([]byte{}, bounds.Max)
+	}
+	return stated
+}
+
 // bounds returns statistics as they may be written, and whether they have bounds.
-func (l *writtenLeaf) bounds(t table.Type, exact table.Stats, length int) (table.Stats, bool) {
-	stats := exact.Portable(t).Truncated(t, length)
+func (l *writtenLeaf) bounds(exact table.Stats, length int) (table.Stats, bool) {
+	stats := exact.Portable(l.t).Truncated(l.t, length)
 	return stats, !stats.Min.Null && l.physical != format.Int96 // the format gives INT96 no order
 }
 
@@ -123,7 +166,7 @@ func columnIndex(leaf *writtenLeaf, chunk *Chunk) *format.ColumnIndex {
 	for _, page := range chunk.pages {
 		low, high := []byte{}, []byte{}
 		if !page.stats.Min.Null {
-			bounds, ok := leaf.bounds(t, page.stats, pageBoundLength)
+			bounds, ok := leaf.bounds(page.stats, pageBoundLength)
 			if !ok {
 				return nil
 			}
@@ -164,18 +207,20 @@ func (w *Writer) Finish() (table.NewFile, error) {
 	leaves := len(w.encoder.flat.leaves)
 	for i, index := range w.columnIndexes {
 		if chunk := &w.footer.RowGroups[i/leaves].Columns[i%leaves]; index != nil {
-			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = place(index)
+			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = w.size+int64(len(tail)), int32(len(index))
+			tail = append(tail, index...)
 		}
 	}
 	for i, index := range w.offsetIndexes {
-		chunk := &w.footer.RowGroups[i/leaves].Columns[i%leaves]
-		chunk.OffsetIndexOffset, chunk.OffsetIndexLength = place(index)
+		if chunk := &w.footer.RowGroups[i/leaves].Columns[i%leaves]; index != nil {
+			chunk.OffsetIndexOffset, chunk.OffsetIndexLength = place(index)
+		}
 	}
 	_, length := place(&w.footer)
 	if err == nil {
 		err = w.write(append(binary.LittleEndian.AppendUint32(tail, uint32(length)), magic...))
 	}
-	return table.NewFile{Size: w.size, Rows: w.footer.NumRows, Stats: w.stats}, err
+	return table.NewFile{Size: w.size, Rows: w.footer.NumRows, Stats: w.stats, Sizes: w.sizes}, err
 }
 
 // EncodeFile returns a whole file with a batch as its one row group.

@@ -10,34 +10,6 @@ import (
 	"lakecomb/internal/table"
 )
 
-// Policy is what the planner is asked for. A limit of zero is no limit.
-type Policy struct {
-	// SmallFileSize is the size from which a file is left as it is.
-	SmallFileSize int64
-	// MinFiles is the least number of small files worth merging.
-	MinFiles int
-	// DeletedRatio is the share of deleted rows over which a file of any size is rewritten.
-	DeletedRatio float64
-	// Full takes every file.
-	Full bool
-	// NeighboursOnly merges only files that follow one another in their slot.
-	NeighboursOnly bool
-	// OldestFirst fills groups with the oldest files first, and takes the oldest groups first.
-	OldestFirst bool
-
-	MaxGroupSize int64
-	MaxGroups    int
-	MaxBytes     int64
-}
-
-// PolicyOf returns the policy that a table asks for, given the size of the files to be written.
-func PolicyOf(settings table.Settings, targetFileSize int64) Policy {
-	return Policy{
-		SmallFileSize: int64(settings.SmallFileRatio * float64(targetFileSize)), MinFiles: settings.MinFiles,
-		DeletedRatio: settings.DeletedRatio, NeighboursOnly: settings.KeepOrder != nil,
-	}
-}
-
 // Group is files of one slot that are rewritten together, in the order in which they are read.
 type Group []table.DataFile
 
@@ -50,6 +22,8 @@ type Skip struct {
 	Reason string
 	// Waiting marks a file that only a limit on this run holds back.
 	Waiting bool
+	// Barred marks a file that the table does not let Lakecomb take.
+	Barred bool
 }
 
 // Plan is the work of one run.
@@ -64,15 +38,19 @@ type Plan struct {
 func Make(files []table.DataFile, policy Policy) Plan {
 	var p Plan
 	for _, slot := range bySlot(files) {
-		var run Group
+		run := slot[:0] // the slot is a copy, so its memory can serve
 		for _, file := range slot {
-			if policy.wants(file) {
+			if !policy.wants(file) {
+				p.Large++
+			} else if reason := policy.obstacle(file); reason != "" {
+				p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Barred: true})
+			} else {
 				run = append(run, file)
 				continue
 			}
-			if p.Large++; policy.NeighboursOnly {
+			if policy.NeighboursOnly {
 				p.addRun(run, policy)
-				run = nil
+				run = run[len(run):]
 			}
 		}
 		p.addRun(run, policy)
@@ -86,36 +64,32 @@ func Make(files []table.DataFile, policy Policy) Plan {
 	return p
 }
 
+// OldestWaiting returns the oldest file that only the run's limits hold back.
+func (p *Plan) OldestWaiting() (oldest table.DataFile, found bool) {
+	for _, skip := range p.Skipped {
+		if skip.Waiting && !skip.File.Created.IsZero() && (!found || older(skip.File, oldest) < 0) {
+			oldest, found = skip.File, true
+		}
+	}
+	return oldest, found
+}
+
 // bySlot splits files by slot, in order of the slots' folders.
 func bySlot(files []table.DataFile) []Group {
 	var slots []Group
-	positions := map[string]int{}
+	positions, counts := map[string]int{}, map[string]int{}
+	for i := range files {
+		counts[files[i].Slot.Key]++
+	}
 	for _, file := range files {
 		position, known := positions[file.Slot.Key]
 		if !known {
-			position, positions[file.Slot.Key], slots = len(slots), len(slots), append(slots, nil)
+			position, positions[file.Slot.Key], slots = len(slots), len(slots), append(slots, make(Group, 0, counts[file.Slot.Key]))
 		}
 		slots[position] = append(slots[position], file)
 	}
 	slices.SortStableFunc(slots, func(a, b Group) int { return cmp.Compare(a[0].Slot.Dir, b[0].Slot.Dir) })
 	return slots
-}
-
-func older(a, b table.DataFile) int {
-	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(b.Size, a.Size))
-}
-
-func (policy Policy) wants(file table.DataFile) bool {
-	return policy.Full || file.Size < policy.SmallFileSize || policy.muchDeleted(file)
-}
-
-func (policy Policy) muchDeleted(file table.DataFile) bool {
-	return float64(file.Deleted) > policy.DeletedRatio*float64(file.Rows)
-}
-
-// worthwhile reports whether rewriting a group gains anything, with at least that many files.
-func (policy Policy) worthwhile(g Group, files int) bool {
-	return policy.Full || len(g) >= files || slices.ContainsFunc(g, func(file table.DataFile) bool { return file.Deletes != "" })
 }
 
 // addRun makes groups of files that may all be merged.
@@ -134,11 +108,17 @@ func (p *Plan) addRun(run Group, policy Policy) {
 		p.skip(run, false, "there is no other small file to merge it with")
 		return
 	}
-	if policy.OldestFirst && !policy.NeighboursOnly {
+	switch {
+	case policy.NeighboursOnly:
+	case policy.OldestFirst:
 		slices.SortStableFunc(run, older)
+	case policy.LargestFirst:
+		slices.SortStableFunc(run, larger)
 	}
-	for _, group := range fill(run, policy.MaxGroupSize, func(file table.DataFile) int64 { return file.Size }) {
-		if policy.worthwhile(group, 2) {
+	for _, group := range fill(run, policy.MaxGroupSize, weight) {
+		if policy.settled(group) {
+			p.skip(group, false, "an earlier run left it as this one would")
+		} else if policy.worthwhile(group, 2) {
 			p.Groups = append(p.Groups, group)
 		} else {
 			p.skip(group, false, "no other small file fits its group of at most %s", table.FormatSize(policy.MaxGroupSize))
@@ -155,13 +135,13 @@ func fill(files Group, limit int64, cost func(table.DataFile) int64) []Group {
 			groups, start, sum = append(groups, files[start:i:i]), i, cost(file)
 		}
 	}
-	return append(groups, files[start:])
+	return append(groups, slices.Clip(files[start:]))
 }
 
 func (p *Plan) skip(files Group, waiting bool, format string, args ...any) {
 	reason := fmt.Sprintf(format, args...)
 	for _, file := range files {
-		p.Skipped = append(p.Skipped, Skip{file, reason, waiting})
+		p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Waiting: waiting})
 	}
 }
 

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"lakecomb/internal/column"
@@ -35,14 +34,7 @@ func (im *Importer) Run(ctx context.Context, store storage.Store, name string) (
 		return nil, err
 	}
 	defer file.Close()
-	written, err := file.Schema()
-	if err != nil {
-		return nil, err
-	}
-	if written, err = written.AlignedWith(im.Snapshot.Schema); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	reader, err := file.Bind(written, im.Snapshot.Schema, nil)
+	reader, err := file.Bind(im.Snapshot.Schema, im.Snapshot.Schema, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +66,7 @@ func (im *Importer) copy(ctx context.Context, reader *parquet.Reader) (table.Cha
 				parts[split.key], order = p, append(order, p)
 			}
 			groups := slices.Collect(slices.Chunk(split.rows, im.groupRows(input)))
-			if err := im.writeGroups(ctx, im.Pool, p.Writer, input.Batch, groups, func(int) {}); err != nil {
+			if err := im.writeGroups(ctx, im.Pool, p.newFile, input.Batch, groups, func(int) {}); err != nil {
 				return nil, err
 			}
 		}
@@ -82,14 +74,18 @@ func (im *Importer) copy(ctx context.Context, reader *parquet.Reader) (table.Cha
 
 	var change table.Change
 	var written []table.NewFile
+	var stamped []int
 	for _, p := range order {
+		for _, stamp := range p.draft.Stamps {
+			stamped = append(stamped, stamp.Column)
+		}
 		file, err := p.finish()
 		if err != nil {
 			return nil, err
 		}
 		change, written = append(change, table.Replacement{Slot: p.slot, Added: []table.NewFile{file}}), append(written, file)
 	}
-	return change, im.verify(ctx, written, fingerprint, func(float64) {})
+	return change, im.verify(ctx, written, slices.Compact(slices.Sorted(slices.Values(stamped))), fingerprint, func(float64) {})
 }
 
 func (im *Importer) start(ctx context.Context, partition []table.Value) (*part, error) {
@@ -97,7 +93,7 @@ func (im *Importer) start(ctx context.Context, partition []table.Value) (*part, 
 	if err != nil {
 		return nil, err
 	}
-	file, err := im.create(ctx, im.Store, im.Table.NewPath(slot))
+	file, err := im.create(ctx, im.Store, slot, 0, im.encoder.NewWriter)
 	return &part{file, slot}, err
 }
 

@@ -37,7 +37,7 @@ func (s *Source) load(ctx context.Context, files []table.DataFile, hash bool, re
 		batches[p.file][p.group] = p.Batch
 		input.fingerprint.Add(f)
 		input.footprint += p.footprint
-		input.storedSize += float64(files[p.file].Size) * float64(p.Rows) / float64(max(1, files[p.file].Rows))
+		input.storedSize += float64(files[p.file].Size) * float64(p.Rows) / float64(max(1, p.fileRows))
 	})
 	if err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -11,66 +10,6 @@ import (
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
-
-// open opens a data file as rows of the current schema, and checks it against what the table says of it.
-func (s *Source) open(ctx context.Context, file table.DataFile, written table.Schema) (*parquet.Reader, error) {
-	f, err := parquet.Open(ctx, s.Store, file.Path)
-	if err != nil {
-		return nil, err
-	}
-	var reader *parquet.Reader
-	if f.Size() != file.Size || f.Rows() != file.Rows {
-		err = fmt.Errorf("%s: the file has %d bytes and %d rows, but should have %d bytes and %d rows",
-			file.Path, f.Size(), f.Rows(), file.Size, file.Rows)
-	} else {
-		reader, err = f.Bind(written, s.Snapshot.Schema, s.constants(file))
-	}
-	if err != nil {
-		f.Close()
-	}
-	return reader, err
-}
-
-// constants returns a file's partition values by column. Engines take them from the metadata, and the
-// files of a table that was migrated from Hive do not hold them. A new file has no slot yet, so what it
-// really holds is read.
-func (s *Source) constants(file table.DataFile) map[int]table.Value {
-	constants := map[int]table.Value{}
-	if file.Slot != nil {
-		for i, c := range s.Snapshot.PartitionColumns {
-			constants[c] = file.Slot.Values[i]
-		}
-	}
-	return constants
-}
-
-// bytesPerRow is what ordering takes: the row numbers, the sort's keys and buffers, and some ranks.
-const bytesPerRow = 28
-
-// Probe reads the files' footers, so that one that is missing, truncated or beyond Lakecomb fails
-// the run before anything is written. It returns the memory that rewriting each would take, by path.
-func (s *Source) Probe(ctx context.Context, files []table.DataFile) (map[string]int64, error) {
-	var mu sync.Mutex
-	needs := make(map[string]int64, len(files))
-	return needs, s.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
-		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))
-		if err != nil {
-			return err
-		}
-		defer reader.Close()
-		mu.Lock()
-		defer mu.Unlock()
-		needs[files[i].Path] = footprint(reader) + bytesPerRow*files[i].Rows
-		return nil
-	})
-}
-
-func footprint(reader *parquet.Reader) (size int64) {
-	for group := range reader.RowGroups() {
-		size += reader.Footprint(group)
-	}
-	return size
-}
 
 // readGroup decodes a row group, without the rows at the given positions in it.
 func readGroup(ctx context.Context, pool *work.Pool, reader *parquet.Reader, group int, deleted []uint32) (*column.Batch, error) {
@@ -98,7 +37,7 @@ func readGroup(ctx context.Context, pool *work.Pool, reader *parquet.Reader, gro
 type piece struct {
 	*column.Batch
 	file, group, groups int
-	footprint           int64
+	footprint, fileRows int64
 }
 
 // scan decodes the live rows of files and hands each row group to visit, on the pool's threads and
@@ -127,8 +66,8 @@ func (s *Source) scan(ctx context.Context, files []table.DataFile, written func(
 				return err
 			}
 			return s.Pool.Each(ctx, 1, func(int) error {
-				visit(piece{batch, i, group, reader.RowGroups(), reader.Footprint(group)})
-				report(float64(files[i].Size) / total * float64(reader.RowsIn(group)) / float64(max(1, files[i].Rows)))
+				visit(piece{batch, i, group, reader.RowGroups(), reader.Footprint(group), reader.Rows()})
+				report(float64(files[i].Size) / total * float64(reader.RowsIn(group)) / float64(max(1, reader.Rows())))
 				return nil
 			})
 		})

@@ -11,8 +11,8 @@ import (
 )
 
 // verify reads new files back from storage. They must hold the rows that were read, and each must
-// have the statistics that the commit will state.
-func (s *Source) verify(ctx context.Context, written []table.NewFile, want column.Fingerprint, report func(float64)) error {
+// have the statistics that the commit will state. Those alone vouch for the stamped columns.
+func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []int, want column.Fingerprint, report func(float64)) error {
 	schema := s.Snapshot.Schema
 	files, stats := make([]table.DataFile, len(written)), make([][]table.Stats, len(written))
 	for i, file := range written {
@@ -22,13 +22,16 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, want colum
 	var mu sync.Mutex
 	var got column.Fingerprint
 	err := s.scan(ctx, files, func(table.DataFile) table.Schema { return schema }, report, func(p piece) {
-		f := column.FingerprintOf(p.Batch)
 		found := map[int]table.Stats{}
-		for _, v := range p.Vectors {
+		for i, v := range p.Vectors {
 			if len(v.Path) == 1 {
 				found[v.Column] = v.Stats()
 			}
+			if slices.Contains(stamped, v.Column) {
+				p.Vectors[i] = column.Constant(v.Leaf, table.Null(), p.Rows)
+			}
 		}
+		f := column.FingerprintOf(p.Batch)
 		mu.Lock()
 		defer mu.Unlock()
 		got.Add(f)

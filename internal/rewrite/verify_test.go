@@ -39,7 +39,7 @@ func TestVerificationFindsEachKindOfMistake(t *testing.T) {
 		fixture.WriteParquet(t, filepath.Join(dir, "new"), schema, batchOf(c.written))
 		file := table.NewFile{Path: "new", Size: fixture.Must(os.Stat(filepath.Join(dir, "new"))).Size(), Rows: int64(len(c.written)), Stats: []table.Stats{c.stated}}
 		source := Source{Store: storage.NewLocal(dir), Snapshot: &table.Snapshot{Schema: schema}, Pool: work.NewPool(2)}
-		err := source.verify(t.Context(), []table.NewFile{file}, read, func(float64) {})
+		err := source.verify(t.Context(), []table.NewFile{file}, nil, read, func(float64) {})
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -7,7 +7,6 @@ import (
 	"lakecomb/internal/column"
 	"lakecomb/internal/layout"
 	"lakecomb/internal/parquet"
-	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
@@ -21,12 +20,12 @@ const (
 
 // groupRows returns the most rows for a row group of the input.
 func (o *Output) groupRows(input *loaded) int {
-	groups := max(input.storedSize/float64(o.RowGroupSize), float64(input.footprint)/maxGroupFootprint, 1)
+	groups := max(input.storedSize/float64(o.settings.Encoding.RowGroupSize), float64(input.footprint)/maxGroupFootprint, 1)
 	return max(1, min(maxGroupRows, int(float64(input.Rows)/groups)))
 }
 
 // writeGroups encodes row groups on all threads, and writes each as soon as those before it are out.
-func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, w *parquet.Writer, batch *column.Batch,
+func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, f *newFile, batch *column.Batch,
 	groups layout.File, wrote func(rows int),
 ) error {
 	written := make([]chan struct{}, len(groups)+1)
@@ -34,10 +33,24 @@ func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, w *parquet.Wr
 		written[i] = make(chan struct{})
 	}
 	close(written[0])
+	firstRows := []int64{f.Rows()}
+	for g, rows := range groups {
+		firstRows = append(firstRows, firstRows[g]+int64(len(rows)))
+	}
 	return pool.Overlap(ctx, len(groups), func(ctx context.Context, g int) error {
 		chunks := make([]*parquet.Chunk, len(batch.Vectors))
 		err := pool.Each(ctx, len(chunks), func(leaf int) (err error) {
-			chunks[leaf], err = o.Encoder.Encode(leaf, batch.Vectors[leaf], groups[g])
+			v, rows := batch.Vectors[leaf], groups[g]
+			if stamp := f.stampOf(v.Column); stamp != nil {
+				if v, err = stamped(v.Leaf, stamp, batch, rows, firstRows[g]); err != nil {
+					return err
+				}
+				rows = column.Sequence(len(rows))
+			}
+			if err := f.index(v, rows); err != nil {
+				return err
+			}
+			chunks[leaf], err = o.encoder.Encode(leaf, v, rows)
 			return err
 		})
 		if err != nil {
@@ -48,7 +61,7 @@ func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, w *parquet.Wr
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if err := w.WriteRowGroup(chunks); err != nil {
+		if err := f.WriteRowGroup(chunks); err != nil {
 			return err
 		}
 		close(written[g+1])
@@ -57,44 +70,15 @@ func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, w *parquet.Wr
 	})
 }
 
-// newFile is a data file that is being written.
-type newFile struct {
-	*parquet.Writer
-	path string
-	out  storage.Writer
-}
-
-func (o *Output) create(ctx context.Context, store storage.Store, path string) (*newFile, error) {
-	out, err := store.Create(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	w, err := o.Encoder.NewWriter(out)
-	if err != nil {
-		out.Abort()
-		return nil, err
-	}
-	return &newFile{w, path, out}, nil
-}
-
-func (f *newFile) finish() (table.NewFile, error) {
-	file, err := f.Finish()
-	if err != nil {
-		return file, err
-	}
-	file.Path = f.path
-	return file, f.out.Finish()
-}
-
 func (j *Job) writeFiles(ctx context.Context, slot table.Slot, input *loaded, files []layout.File, report func(float64)) ([]table.NewFile, error) {
 	written := make([]table.NewFile, len(files))
 	return written, j.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
-		f, err := j.create(ctx, j.Store, j.Table.NewPath(slot))
+		f, err := j.create(ctx, j.Store, slot, rowsIn(files[i]), j.encoder.NewWriter)
 		if err != nil {
 			return err
 		}
 		defer f.out.Abort()
-		err = j.writeGroups(ctx, j.Pool, f.Writer, input.Batch, files[i], func(rows int) { report(float64(rows) / float64(input.Rows)) })
+		err = j.writeGroups(ctx, j.Pool, f, input.Batch, files[i], func(rows int) { report(float64(rows) / float64(input.Rows)) })
 		if err == nil {
 			written[i], err = f.finish()
 		}
@@ -102,16 +86,24 @@ func (j *Job) writeFiles(ctx context.Context, slot table.Slot, input *loaded, fi
 	})
 }
 
+func rowsIn(file layout.File) (rows int64) {
+	for _, group := range file {
+		rows += int64(len(group))
+	}
+	return rows
+}
+
 // measure encodes rows as a file that goes nowhere. It returns the size of the pages, and of the rest.
 func (j *Job) measure(ctx context.Context, input *loaded, rows []uint32) (pages, overhead float64, err error) {
-	w, err := j.Encoder.NewWriter(io.Discard)
+	w, err := j.encoder.NewWriter(io.Discard)
 	if err != nil {
 		return 0, 0, err
 	}
-	if err := j.writeGroups(ctx, j.Pool, w, input.Batch, layout.File{rows}, func(int) {}); err != nil {
+	f := j.wrap(w, int64(len(rows)))
+	if err := j.writeGroups(ctx, j.Pool, f, input.Batch, layout.File{rows}, func(int) {}); err != nil {
 		return 0, 0, err
 	}
 	size := w.Size()
-	file, err := w.Finish()
+	file, err := f.seal()
 	return float64(size), float64(file.Size - size), err
 }

@@ -32,6 +32,15 @@ func (l *Local) Parent() (Store, string) {
 	return NewLocal(filepath.Dir(l.root)), filepath.Base(l.root)
 }
 
+// URL implements [Store].
+func (l *Local) URL() string {
+	root, err := filepath.Abs(l.root)
+	if err != nil {
+		root = l.root
+	}
+	return "file:" + filepath.ToSlash(root)
+}
+
 var errOutside = errors.New("the path leads outside the table")
 
 func (l *Local) resolve(ctx context.Context, name string) (string, error) {
@@ -108,9 +117,17 @@ func (l *Local) List(ctx context.Context, dir string) ([]Entry, error) {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
-	entries := make([]Entry, len(found))
-	for i, entry := range found {
-		entries[i] = Entry{Name: entry.Name(), Dir: entry.IsDir()}
+	entries := make([]Entry, 0, len(found))
+	for _, entry := range found {
+		if entry.IsDir() {
+			entries = append(entries, Entry{Name: entry.Name(), Dir: true})
+		} else if info, err := os.Stat(filepath.Join(full, entry.Name())); err != nil {
+			if _, err := entry.Info(); !errors.Is(err, fs.ErrNotExist) { // else it went since the folder was read
+				entries = append(entries, Entry{Name: entry.Name()})
+			}
+		} else {
+			entries = append(entries, Entry{Name: entry.Name(), Size: info.Size(), Modified: info.ModTime()})
+		}
 	}
 	return entries, named(dir, err)
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Store is a tree of files. Names are relative to its root, with forward slashes.
@@ -25,8 +26,10 @@ type Store interface {
 	PutIfAbsent(ctx context.Context, name string, data []byte) error
 	// Put makes a whole file appear at once, in place of any older one.
 	Put(ctx context.Context, name string, data []byte) error
-	// Remove deletes a file. A missing one is no error.
+	// Remove deletes a file or an empty folder. A missing one is no error.
 	Remove(ctx context.Context, name string) error
+	// URL returns the root's location as Hadoop's file systems spell it.
+	URL() string
 	// Parent returns the store one folder up, and the name of this one's root in it.
 	Parent() (Store, string)
 }
@@ -51,6 +54,9 @@ type Writer interface {
 type Entry struct {
 	Name string
 	Dir  bool
+	// Size and Modified are those of a file.
+	Size     int64
+	Modified time.Time
 }
 
 var schemePattern = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+)://`)

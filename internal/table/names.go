@@ -78,6 +78,12 @@ func Nearest(word string, choices []string) (string, bool) {
 	return nearest, nearest != ""
 }
 
+// Misspelt returns the choice that word differs from by a slip of the hand at most.
+func Misspelt(word string, choices []string) (string, bool) {
+	near, found := Nearest(word, choices)
+	return near, found && editDistance(strings.ToLower(word), strings.ToLower(near)) <= 2
+}
+
 // Enumerate lists names in quotes, and leaves out the end of a long list.
 func Enumerate(names []string) string {
 	const most = 20

@@ -17,12 +17,8 @@ type Table interface {
 	Settings() Settings
 	// DeletedRows returns the ascending positions in a file of the rows that no longer count.
 	DeletedRows(ctx context.Context, file DataFile) ([]uint32, error)
-	// NewPath returns an unused path for a data file in a slot.
-	NewPath(slot Slot) string
-	// Commit makes a change the table's newest version, and returns that version. It fails with
-	// ErrConflict if a removed file is no longer as it was read. After an error other than
-	// ErrUncertain, the caller removes the files that were created through the table's store.
-	Commit(ctx context.Context, change Change) (version string, err error)
+	// Begin announces work on files of the snapshot that was read last.
+	Begin(ctx context.Context, work Work) (Transaction, error)
 }
 
 // NewTable is a table that exists once its first change is committed.
@@ -37,6 +33,9 @@ type OpenOptions struct {
 	Branch string
 	// Options are under the format's own names.
 	Options map[string]string
+	// Properties are options from a file that also serves the format's engines. Options beat them,
+	// and those that mean nothing to Lakecomb are ignored.
+	Properties map[string]string
 	// Threads is how many metadata files are read at once. Zero is one for each core.
 	Threads int
 	Scratch Scratch
@@ -54,6 +53,8 @@ type Definition struct {
 	Schema           Schema
 	PartitionColumns []int
 	Options          map[string]string
+	// TargetFileSize, unless it is zero, beats the options.
+	TargetFileSize int64
 }
 
 // Snapshot is one version of a table, seen through the table's current schema.
@@ -62,14 +63,22 @@ type Snapshot struct {
 	Version          string
 	Schema           Schema
 	PartitionColumns []int
+	// PartitionsInFiles is set if engines read the partition columns from the files, not the slots.
+	PartitionsInFiles bool
+	// Stamped are the columns that describe a row's file rather than the row. They are read as null.
+	Stamped []int
 	// Files are the live data files. Those of one slot are in the order in which engines read them.
 	Files []DataFile
 	// FileSchemas holds the schemas that the files were written with, by DataFile.SchemaID.
 	FileSchemas map[int64]Schema
+	// CheckFile, if set, refuses a file that engines read in another way than Lakecomb would.
+	CheckFile func(DataFile, Footer) error
 	// Unreadable is the reason why the files alone do not give the table's rows, if they do not.
 	Unreadable error
 	// Unwritable is the reason why the files cannot be rewritten, if they cannot.
 	Unwritable error
+	// Unschedulable is the reason why a [Scheduler] cannot store a plan, if it cannot.
+	Unschedulable error
 }
 
 // Slot is a set of files that may be merged, such as one bucket of one partition.
@@ -86,12 +95,22 @@ type Slot struct {
 // DataFile is a live file of a snapshot.
 type DataFile struct {
 	// Path is relative to the table.
-	Path     string    `json:"path"`
-	Slot     *Slot     `json:"slot"`
-	Size     int64     `json:"size"`
+	Path string `json:"path"`
+	Slot *Slot  `json:"slot"`
+	Size int64  `json:"size"`
+	// Rows is negative if only the file itself tells.
 	Rows     int64     `json:"rows"`
 	SchemaID int64     `json:"schema_id"`
 	Created  time.Time `json:"created"`
+	// Mark tells how Lakecomb ordered the file's rows, where the format keeps that.
+	Mark Mark `json:"mark,omitempty"`
+	// Weight, unless it is zero, counts in place of Size when groups are filled.
+	Weight int64 `json:"weight,omitempty"`
+	// Held is the reason why no plan may take the file, if there is one.
+	Held string `json:"held,omitempty"`
+	// Partial is the reason why the file alone does not give its rows, if there is one.
+	// Only a plan that the format's own engines run may take it.
+	Partial string `json:"partial,omitempty"`
 	// External marks a file that really lies outside the table, not at Path.
 	External bool `json:"external,omitempty"`
 	// Deleted counts those of Rows that no longer count.
@@ -113,8 +132,17 @@ type NewFile struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
 	Rows int64  `json:"rows"`
-	// Stats are exact, one for each column of the schema. They are unknown for nested columns.
+	// Stats has an entry for each column of the schema, unknown for a nested one. They are exact, but
+	// for the bounds of a long string in a stitched file.
 	Stats []Stats `json:"stats"`
+	// Sizes has an entry for each column too.
+	Sizes []ColumnSize `json:"sizes"`
+}
+
+// ColumnSize is the bytes of a column in a file, with and without compression.
+type ColumnSize struct {
+	Stored int64 `json:"stored"`
+	Plain  int64 `json:"plain"`
 }
 
 // Replacement exchanges some files of one slot for others that hold the same rows.
@@ -126,33 +154,3 @@ type Replacement struct {
 
 // Change is what one commit does. With no removed file it appends rows.
 type Change []Replacement
-
-// Settings are a table's wishes for a rewrite, from its options and its format's defaults.
-type Settings struct {
-	TargetFileSize int64
-	// SmallFileRatio is the share of the target size under which a file is small.
-	SmallFileRatio float64
-	// MinFiles is the least number of small files worth merging.
-	MinFiles int
-	// DeletedRatio is the share of deleted rows over which a file of any size is rewritten.
-	DeletedRatio float64
-	// ClusterBy and Layout are empty if the table has no wish.
-	ClusterBy []string
-	Layout    string
-	// KeepOrder is the reason why rows must stay in their order within a slot, if they must.
-	KeepOrder error
-	// StatsLimit returns how many characters of a column's bounds the metadata keeps, which is
-	// zero if it keeps no bounds, and what a user can do to have them kept whole.
-	StatsLimit func(column int) (limit int, advice string)
-	Encoding   Encoding
-}
-
-// Encoding says how data files are written.
-type Encoding struct {
-	// Compression is zstd, snappy, gzip, lz4, lz4_raw, brotli or none.
-	Compression  string `json:"compression"`
-	ZstdLevel    int    `json:"zstd_level"`
-	NoDictionary bool   `json:"no_dictionary,omitempty"`
-	// RowGroupSize bounds the stored bytes of a row group.
-	RowGroupSize int64 `json:"row_group_size"`
-}

@@ -217,3 +217,23 @@ func (t Type) Prefix(b []byte, n int) []byte {
 	}
 	return b[:end]
 }
+
+// AppendTwosComplement appends a decimal's unscaled value, big-endian, in width bytes, or with a
+// width of zero in as few as it needs.
+func (t Type) AppendTwosComplement(dst []byte, v Value, width int) []byte {
+	full := LongDecimal(v.Bytes)
+	if !t.InBytes() {
+		binary.BigEndian.PutUint64(full[:], uint64(v.Int>>63))
+		binary.BigEndian.PutUint64(full[8:], uint64(v.Int))
+	}
+	sign := byte(int8(full[0]) >> 7)
+	if width == 0 {
+		for width = len(full); width > 1 && full[len(full)-width] == sign && (full[len(full)-width+1]^sign) < 0x80; {
+			width--
+		}
+	}
+	for ; width > len(full); width-- {
+		dst = append(dst, sign)
+	}
+	return append(dst, full[len(full)-width:]...)
+}

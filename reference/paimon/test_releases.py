@@ -11,7 +11,7 @@ from tables import snapshot
 def release(request, tmp_path_factory):
     warehouse = tmp_path_factory.mktemp("warehouse")
     jar = engines.JARS / f"paimon-bundle-{request.param}.jar"
-    with engines.start_java(jar, engines.ROOT / "reference" / "Release.java", str(warehouse)) as java:
+    with engines.start_java(jar, engines.ROOT / "reference" / "paimon" / "Release.java", str(warehouse)) as java:
         yield partial(engines.ask, java), warehouse / "db.db"
 
 

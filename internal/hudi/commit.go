@@ -1,0 +1,173 @@
+package hudi
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"reflect"
+
+	"lakecomb/internal/hudi/slice"
+	"lakecomb/internal/hudi/timeline"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+)
+
+// recheck reads the table anew, and makes sure that an instant may still replace some files.
+func (t *Table) recheck(ctx context.Context, instant string, files []table.DataFile) (*Table, error) {
+	now, err := open(ctx, t.store, t.options)
+	if err != nil {
+		return nil, err
+	}
+	if now.config.version != t.config.version {
+		return nil, table.Conflictf("another writer changed the table's version")
+	}
+	if own := now.timeline.Write(instant); own == nil || own.State == timeline.Completed ||
+		own.Files[timeline.Requested] != t.timeline.Path(timeline.Clustering, timeline.Requested, instant, "") {
+		return nil, table.Conflictf("another writer took over or removed the instant %s", instant)
+	}
+	if now.view, err = now.readView(ctx, ""); err != nil {
+		return nil, err
+	}
+	for _, c := range now.view.claims {
+		// A write that began after the plan was stored has seen it, and keeps off its files.
+		if c.Time > instant && (c.Action == timeline.Commit || c.Action == timeline.DeltaCommit) {
+			c.everything = false
+		}
+	}
+	for _, file := range files {
+		partition, id := file.Slot.Dir, fileIDOf(file)
+		if s := now.view.find(partition, id); s == nil || !reflect.DeepEqual(s.Slice, t.view.find(partition, id).Slice) {
+			return nil, table.Conflictf("another writer changed or replaced %s", file.Path)
+		} else if reason := now.view.claims.holder(partition, id, instant); reason != "" {
+			return nil, table.Conflictf("%s: %s", file.Path, reason)
+		}
+	}
+	return now, nil
+}
+
+// Commit implements [table.Transaction]. The metadata table comes first: readers that list by it
+// would otherwise see the old files replaced, and not the new ones.
+func (tx *transaction) Commit(ctx context.Context, change table.Change) (string, error) {
+	var removed []table.DataFile
+	for _, replacement := range change {
+		removed = append(removed, replacement.Removed...)
+	}
+	now, err := tx.recheck(ctx, tx.instant, removed)
+	if err != nil {
+		return "", err
+	}
+	if !maps.Equal(now.schema.stated, tx.schema.stated) && !reflect.DeepEqual(now.schema.columns, tx.schema.columns) {
+		return "", table.Conflictf("another writer changed the table's schema")
+	}
+	indexes, err := now.readIndexes(ctx)
+	if err == nil {
+		err = tx.lease.check(ctx)
+	}
+	if err == nil {
+		err = now.updateMetadata(ctx, indexes, tx.instant, change)
+	}
+	if err == nil {
+		err = tx.complete(ctx, now, change)
+	}
+	if err != nil {
+		return "", err
+	}
+	tx.lease.stop()
+	_ = tx.tidy(context.WithoutCancel(ctx), tx.instant) // else the next run does
+	return tx.instant, nil
+}
+
+// describe returns the metadata of a commit that adds the change's files.
+func describe(operation string, change table.Change, extra map[string]string) *timeline.Metadata {
+	commit := &timeline.Metadata{Operation: operation, Written: map[string][]timeline.WriteStat{}, Extra: extra}
+	for _, replacement := range change {
+		for _, file := range replacement.Added {
+			name, _ := slice.Parse(path.Base(file.Path), 0)
+			stat := timeline.WriteStat{FileID: name.FileID, Path: file.Path, Previous: "null", Rows: file.Rows, Size: file.Size}
+			commit.Written[replacement.Slot.Dir] = append(commit.Written[replacement.Slot.Dir], stat)
+		}
+	}
+	return commit
+}
+
+// complete writes the file that makes the change visible. It states no streaming checkpoint, since
+// Hudi's writers look for theirs past a clustering.
+func (tx *transaction) complete(ctx context.Context, checked *Table, change table.Change) error {
+	commit := describe(timeline.Cluster, change, checked.schema.stated)
+	commit.Replaced = map[string][]string{}
+	for _, replacement := range change {
+		for _, file := range replacement.Removed {
+			commit.Replaced[file.Slot.Dir] = append(commit.Replaced[file.Slot.Dir], fileIDOf(file))
+		}
+	}
+	content, err := tx.timeline.Encode(commit)
+	if err != nil {
+		return err
+	}
+	now, err := tx.timeline.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if other := now.WriteSince(checked.timeline); other != nil {
+		return table.Conflictf("the %s %s of another writer went on during the commit", other.Action, other.Time)
+	}
+	completion, err := tx.clock().After(now.Newest())
+	if err == nil {
+		err = tx.lease.check(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	name := tx.timeline.Path(timeline.Clustering, timeline.Completed, tx.instant, completion)
+	if err := publish(ctx, tx.store, name, content); err != nil {
+		return err
+	}
+	// A run that took this one for dead says so before it looks for the commit, and this one looks
+	// for that after the commit. So at least one of the two sees the other.
+	ctx = context.WithoutCancel(ctx)
+	if err := tx.lease.check(ctx); errors.Is(err, table.ErrConflict) {
+		return tx.withdraw(ctx, name, commit, err)
+	}
+	return nil
+}
+
+// withdraw takes a commit back, unless the run that took over found it, and so has left its files.
+func (tx *transaction) withdraw(ctx context.Context, name string, commit *timeline.Metadata, cause error) error {
+	undoing, err := exists(ctx, tx.store, leaseFile(tx.instant, undoName))
+	whole := !undoing
+	for _, stats := range commit.Written {
+		for i := 0; i < len(stats) && whole && err == nil; i++ {
+			whole, err = exists(ctx, tx.store, stats[i].Path)
+		}
+	}
+	if err == nil && whole {
+		return nil
+	} else if err == nil {
+		err = tx.store.Remove(ctx, name)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; no file was removed: %w", table.ErrUncertain, err)
+	}
+	return cause
+}
+
+// publish creates a commit's file. If the store reports a failure, it finds out what really happened.
+func publish(ctx context.Context, store storage.Store, name string, content []byte) error {
+	err := store.PutIfAbsent(ctx, name, content)
+	if err == nil {
+		return nil
+	}
+	switch found, readErr := storage.ReadFile(context.WithoutCancel(ctx), store, name); {
+	case readErr == nil && bytes.Equal(found, content):
+		return nil
+	case readErr == nil:
+		return table.Conflictf("another writer made %s", name)
+	case errors.Is(readErr, fs.ErrNotExist):
+		return err
+	}
+	return fmt.Errorf("%w; no file was removed: %w", table.ErrUncertain, err)
+}

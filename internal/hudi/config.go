@@ -1,0 +1,140 @@
+package hudi
+
+import (
+	"fmt"
+	"hash/crc32"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"lakecomb/internal/hudi/bloom"
+	"lakecomb/internal/hudi/timeline"
+	"lakecomb/internal/option"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+)
+
+// config is what the table's properties, and the user's options, come to.
+type config struct {
+	settings table.Settings
+	stored   map[string]string
+
+	version    int
+	utc        bool
+	metaFields bool
+	// indexes are the metadata table's partitions. There are none without a metadata table.
+	indexes []string
+	paths   pathRules
+
+	bloom bloom.Shape
+	// logOnlyWeight stands for the size of a slice that has no base file.
+	logOnlyWeight       int64
+	executor, indexType string
+	statsColumns        []string
+}
+
+func checksum(properties map[string]string) string {
+	return fmt.Sprint(crc32.ChecksumIEEE([]byte(properties["hoodie.database.name"] + "." + properties[keyName])))
+}
+
+func newConfig(stored, overrides map[string]string) (*config, error) {
+	o := &option.Reader{Stored: stored, Overrides: overrides}
+	c := &config{
+		settings: settings(o), stored: stored,
+		version:    o.Number(0, keyVersion),
+		utc:        o.Word("local", "hoodie.table.timeline.timezone") == "utc",
+		metaFields: o.Flag(true, keyMetaFields),
+		indexes:    table.SplitList(o.Text("", keyIndexes)),
+		paths:      newPathRules(o),
+		bloom: bloom.Shape{
+			Entries: positive(o, 60000, optBloomEntries), MaxEntries: positive(o, 100000, optBloomMax), FalsePositives: o.Ratio(1e-9, optBloomRate),
+		},
+		logOnlyWeight: o.Size(120<<20, optMaxFileSize),
+		executor:      o.Text("org.apache.hudi.client.clustering.run.strategy.SparkSortAndSizeExecutionStrategy", optExecutor),
+		indexType:     o.Word("", optIndexType),
+		statsColumns:  table.SplitList(o.Text("", optStatsColumns)),
+	}
+	const maxBloomBits = 1 << 30
+	switch rate := c.bloom.FalsePositives; {
+	case o.Err != nil:
+		return nil, o.Err
+	case c.version > 9:
+		return nil, table.Unsupportedf("table version %d is newer than those that Lakecomb knows: 6, 8 and 9", c.version)
+	case rate == 0 || rate == 1 || float64(c.bloom.Bits())*float64(c.bloom.Rows()) > maxBloomBits:
+		return nil, table.Usagef("the options %s, %s and %s must give a bloom filter of 1 byte to 128 MiB", optBloomEntries, optBloomMax, optBloomRate)
+	}
+	return c, nil
+}
+
+func positive(o *option.Reader, fallback int, key string) int {
+	return option.Get(o, fallback, "a whole number above zero", func(string) (int, bool) {
+		n := o.Number(fallback, key)
+		return n, n > 0 && n <= math.MaxInt32
+	}, key)
+}
+
+func (c *config) timeline(store storage.Store) timeline.Location {
+	if c.version < 8 {
+		return timeline.Location{Store: store, Dir: metaDir}
+	}
+	dir := c.stored[keyTimelinePath]
+	if dir == "" {
+		dir = "timeline"
+	}
+	return timeline.Location{Store: store, Dir: path.Join(metaDir, dir), Modern: true}
+}
+
+func (c *config) has(index string) bool { return slices.Contains(c.indexes, index) }
+
+func settings(o *option.Reader) table.Settings {
+	s := table.Settings{
+		TargetFileSize: o.Size(1<<30, optTargetSize), SmallFileSize: o.Size(300<<20, optSmallFile),
+		MaxGroupSize: o.Size(2<<30, optGroupSize), MaxGroups: positive(o, 0, optGroups), UsualGroups: 30,
+		LoneFiles: o.Flag(true, optLoneFiles), LargestFirst: true, OldestFirst: oldestFirst(o),
+		ClusterBy: table.SplitList(o.Text("", optSortColumns)), ChooseSlots: partitionFilter(o),
+		Encoding: table.Encoding{
+			Compression: strings.Replace(o.Word("gzip", optCodec), "uncompressed", "none", 1), ZstdLevel: o.Number(1, optZstdLevel),
+			NoDictionary: !o.Flag(true, optDictionary), RowGroupSize: o.Size(120<<20, optRowGroupSize), NoFieldIDs: true,
+			// Spark refuses dates before 1582 in a file that does not say which calendar they are in.
+			// This is how a file says that it is the Gregorian one.
+			Entries: map[string]string{sparkVersionEntry: "3.0.0"},
+		},
+	}
+	usual := ""
+	if len(s.ClusterBy) > 0 {
+		usual = "sort"
+	}
+	s.Layout = option.Get(o, usual, "linear, z-order or hilbert", func(text string) (string, bool) {
+		layout, known := map[string]string{"linear": "sort", "z-order": "zorder", "zorder": "zorder", "hilbert": "hilbert"}[strings.ToLower(text)]
+		return layout, known
+	}, optLayout)
+	return s
+}
+
+func oldestFirst(o *option.Reader) bool {
+	byOrder := option.Get(o, false, "SIZE or INSTANT_TIME,SIZE", func(text string) (bool, bool) {
+		oldest, known := map[string]bool{"SIZE": false, "INSTANT_TIME": true, "INSTANT_TIME,SIZE": true}[strings.Join(table.SplitList(strings.ToUpper(text)), ",")]
+		return oldest, known
+	}, optSliceOrder)
+	byFlag := o.Flag(false, optOldestFirst)
+	// What the user gives in one spelling beats what the table keeps in the other.
+	_, orderGiven := o.Overrides[optSliceOrder]
+	if _, flagGiven := o.Overrides[optOldestFirst]; flagGiven != orderGiven {
+		return flagGiven && byFlag || orderGiven && byOrder
+	}
+	return byFlag || byOrder
+}
+
+// Settings implements [table.Table].
+func (t *Table) Settings() table.Settings {
+	s := t.config.settings
+	s.Encoding.Widths = t.schema.widths
+	if t.config.metaFields {
+		s.KeyColumn = recordKeyColumn
+		s.NewKeyIndex = func(rows int64) table.KeyIndex { return bloom.New(t.config.bloom, rows) }
+	}
+	// Without the index engines still skip by the footers, which have every column's bounds.
+	s.StatsLimit = func(int) (int, string) { return math.MaxInt, "" }
+	return s
+}

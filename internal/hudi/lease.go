@@ -1,0 +1,155 @@
+package hudi
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"lakecomb/internal/hudi/marker"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+	"lakecomb/internal/work"
+)
+
+const (
+	heartbeatDir = metaDir + "/.heartbeat"
+	// A run beats well within the two minutes after which Hudi takes a writer for dead.
+	beatInterval = 20 * time.Second
+	beatExpiry   = 2 * time.Minute
+
+	// These lie among an instant's markers, so they go when Hudi rolls the instant back or completes it.
+	ownerName = "lakecomb.owner"
+	undoName  = "lakecomb.undo"
+)
+
+func leaseFile(instant, name string) string { return path.Join(marker.Dir, instant, name) }
+
+// owner says which run has an instant inflight.
+type owner struct {
+	Run     string       `json:"run"`
+	Process work.Process `json:"process"`
+	// Planned is set if the run made the plan too, which then goes with it.
+	Planned bool `json:"planned"`
+}
+
+// lease is a run's hold on an instant. Its heartbeat is the one that Hudi's writers look at.
+type lease struct {
+	store   storage.Store
+	instant string
+	owner   owner
+	// stop ends the heartbeat, and waits for that.
+	stop func()
+}
+
+func (t *Table) takeLease(ctx context.Context, instant string, planned bool) (*lease, error) {
+	l := &lease{store: t.store, instant: instant, owner: owner{rand.Text(), work.Self(), planned}, stop: func() {}}
+	content, err := json.Marshal(l.owner)
+	if err != nil {
+		return nil, err
+	}
+	// An owner without a heartbeat counts as dead, so that comes first.
+	if err = l.beat(ctx); err == nil {
+		err = t.store.PutIfAbsent(ctx, leaseFile(instant, ownerName), content)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil, table.Conflictf("another run of Lakecomb has the instant %s", instant)
+	} else if err != nil {
+		l.release(context.WithoutCancel(ctx))
+		l.expire(context.WithoutCancel(ctx))
+		return nil, err
+	}
+	beating, cancel := context.WithCancel(ctx)
+	var done sync.WaitGroup
+	done.Go(func() {
+		for tick := time.Tick(beatInterval); beating.Err() == nil; {
+			select {
+			case <-tick:
+				_ = l.beat(beating) // a run that misses too many is found out by check
+			case <-beating.Done():
+			}
+		}
+	})
+	l.stop = func() { cancel(); done.Wait() }
+	return l, nil
+}
+
+func (l *lease) beat(ctx context.Context) error {
+	return l.store.Put(ctx, path.Join(heartbeatDir, l.instant), nil)
+}
+
+// expire lets the next run tidy up at once.
+func (l *lease) expire(ctx context.Context) {
+	_ = l.store.Remove(ctx, path.Join(heartbeatDir, l.instant))
+}
+
+// release gives up an instant for which nothing was written.
+func (l *lease) release(ctx context.Context) {
+	l.stop()
+	if owned, _ := l.owned(ctx); owned {
+		_ = l.store.Remove(ctx, leaseFile(l.instant, ownerName))
+		_ = l.store.Remove(ctx, path.Join(marker.Dir, l.instant))
+	}
+}
+
+func (l *lease) owned(ctx context.Context) (bool, error) {
+	found, err := readOwner(ctx, l.store, l.instant)
+	return found != nil && *found == l.owner, err
+}
+
+// check fails with ErrConflict if Hudi or another run has begun to roll the instant back.
+func (l *lease) check(ctx context.Context) error {
+	undoing, err := exists(ctx, l.store, leaseFile(l.instant, undoName))
+	if err != nil {
+		return err
+	}
+	if owned, err := l.owned(ctx); err != nil || owned && !undoing {
+		return err
+	}
+	return table.Conflictf("another writer rolled back the instant %s", l.instant)
+}
+
+func exists(ctx context.Context, store storage.Store, name string) (bool, error) {
+	file, err := store.Open(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, file.Close()
+}
+
+// readOwner returns nil if the instant is not Lakecomb's.
+func readOwner(ctx context.Context, store storage.Store, instant string) (*owner, error) {
+	data, err := storage.ReadFile(ctx, store, leaseFile(instant, ownerName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	found := new(owner)
+	if err := json.Unmarshal(data, found); err != nil {
+		return nil, fmt.Errorf("%s: damaged: %w", leaseFile(instant, ownerName), err)
+	}
+	return found, nil
+}
+
+// abandoned returns the owner of an instant if that run has ended: its process is gone from this
+// machine, or its heartbeat has stopped.
+func (t *Table) abandoned(ctx context.Context, instant string) (*owner, error) {
+	found, err := readOwner(ctx, t.store, instant)
+	if found == nil || found.Process.Gone() {
+		return found, err
+	}
+	beats, err := t.store.List(ctx, heartbeatDir)
+	if err != nil || slices.ContainsFunc(beats, func(e storage.Entry) bool { return e.Name == instant && time.Since(e.Modified) < beatExpiry }) {
+		return nil, err
+	}
+	return found, nil
+}

@@ -1,0 +1,123 @@
+package hudi
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"lakecomb/internal/hudi/marker"
+	"lakecomb/internal/hudi/metadata"
+	"lakecomb/internal/hudi/slice"
+	"lakecomb/internal/hudi/timeline"
+)
+
+// Recover implements [table.Recoverer].
+func (t *Table) Recover(ctx context.Context) (notices []string, err error) {
+	folders, err := t.store.List(ctx, marker.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range folders {
+		if !folder.Dir {
+			continue
+		}
+		left, err := t.abandoned(ctx, folder.Name)
+		if left != nil {
+			var outcome string
+			outcome, err = t.settle(ctx, folder.Name, left)
+			notices = append(notices, outcome+" the instant "+folder.Name+", which a run that was cut short had left")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return notices, nil
+}
+
+// settle rolls an instant of Lakecomb's back, or if it has completed tidies up after it. Each step may
+// be the last before a crash, so the files go before the markers that list them, and the instant stays
+// pending, which hides what is left of it, until all of that is gone.
+func (t *Table) settle(ctx context.Context, instant string, by *owner) (outcome string, err error) {
+	if err := t.store.Put(ctx, leaseFile(instant, undoName), nil); err != nil {
+		return "", err
+	}
+	now, err := t.timeline.Read(ctx)
+	if err != nil {
+		return "", err
+	}
+	files, foreign, err := t.ownFiles(ctx, instant)
+	if err != nil {
+		return "", err
+	}
+	own := now.Write(instant)
+	switch {
+	case own == nil && now.Committed(instant):
+		return "finished", t.tidy(ctx, instant) // it has been archived
+	case own != nil && own.State == timeline.Completed:
+		return "finished", t.finish(ctx, own, files)
+	case foreign:
+		// One of Hudi's executors has taken the plan.
+		return "gave up", t.remove(ctx, append(files, leaseFile(instant, ownerName), leaseFile(instant, undoName))...)
+	}
+	if err := metadata.Undo(ctx, t.store, t.config.version, instant); err != nil {
+		return "", err
+	}
+	if files = append(files, t.timeline.Path(timeline.Clustering, timeline.Inflight, instant, "")); by.Planned {
+		files = append(files, t.timeline.Path(timeline.Clustering, timeline.Requested, instant, ""))
+	}
+	if err := t.remove(ctx, files...); err != nil {
+		return "", err
+	}
+	return "rolled back", t.tidy(ctx, instant)
+}
+
+// ownFiles returns the marked files that Lakecomb named, and whether there are markers of others.
+func (t *Table) ownFiles(ctx context.Context, instant string) (own []string, foreign bool, err error) {
+	marked, foreign, err := marker.Of(t.store, ".", instant).Files(ctx)
+	for _, name := range marked {
+		if file, ok := slice.Parse(path.Base(name), 0); ok && file.Instant == instant && markOf(file.Token) != 0 {
+			own = append(own, name)
+		} else {
+			foreign = true
+		}
+	}
+	return own, foreign, err
+}
+
+// finish removes the files that a completed instant does not list, as they would pass for its own.
+func (t *Table) finish(ctx context.Context, instant *timeline.Instant, files []string) error {
+	commit, err := t.timeline.Metadata(ctx, instant, timeline.Completed)
+	if err != nil {
+		return err
+	}
+	listed := map[string]bool{}
+	for _, stats := range commit.Written {
+		for _, stat := range stats {
+			listed[stat.Path] = true
+		}
+	}
+	if err := t.remove(ctx, slices.DeleteFunc(files, func(name string) bool { return listed[name] })...); err != nil {
+		return err
+	}
+	return t.tidy(ctx, instant.Time)
+}
+
+func (t *Table) remove(ctx context.Context, names ...string) error {
+	for _, name := range names {
+		if err := t.store.Remove(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tidy removes an instant's heartbeat and markers, and last of all its lease.
+func (t *Table) tidy(ctx context.Context, instant string) error {
+	if err := metadata.Settle(ctx, t.store, instant); err != nil {
+		return err
+	}
+	if err := t.store.Remove(ctx, path.Join(heartbeatDir, instant)); err != nil {
+		return err
+	}
+	return marker.Of(t.store, ".", instant).Remove(ctx, ownerName, undoName)
+}

@@ -1,0 +1,165 @@
+package hudi
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"lakecomb/internal/hudi/metadata"
+	"lakecomb/internal/hudi/timeline"
+	"lakecomb/internal/table"
+)
+
+// Snapshot implements [table.Table]. A version is the instant at which a commit was requested.
+func (t *Table) Snapshot(ctx context.Context, version string) (*table.Snapshot, error) {
+	asOf, err := t.checkVersion(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	if t.view, err = t.readView(ctx, asOf); err != nil {
+		return nil, err
+	}
+	s := &table.Snapshot{Version: asOf, Schema: t.schema.columns, PartitionsInFiles: true, FileSchemas: t.schema.fileSchemas()}
+	if commits := t.timeline.CompletedWrites(); asOf == "" && len(commits) > 0 {
+		s.Version = commits[len(commits)-1].Time
+	}
+	if s.CheckFile = t.schema.fileCheck(s.FileSchemas); t.config.metaFields {
+		s.Stamped = []int{fileNameColumn}
+	}
+	slots, columns := t.slots()
+	count, clock := 0, t.clock()
+	for _, all := range t.view.partitions {
+		count += len(all)
+	}
+	s.PartitionColumns, s.Files = columns, make([]table.DataFile, 0, count)
+	for _, slot := range slots {
+		for i := range t.view.partitions[slot.Dir] {
+			s.Files = append(s.Files, t.dataFile(slot, &t.view.partitions[slot.Dir][i], clock))
+		}
+	}
+	return s, t.judge(ctx, s)
+}
+
+// checkVersion returns an empty version for the newest.
+func (t *Table) checkVersion(ctx context.Context, version string) (string, error) {
+	if version == "" {
+		return "", nil
+	}
+	commits := t.timeline.CompletedWrites()
+	if len(commits) == 0 {
+		return "", table.Usagef("version %q does not exist: the table has no commit", version)
+	}
+	if instant := t.timeline.Write(version); instant == nil || instant.State != timeline.Completed {
+		return "", table.Usagef("version %q is not a completed commit of the active timeline, which runs from %s to %s",
+			version, commits[0].Time, commits[len(commits)-1].Time)
+	} else if instant == commits[len(commits)-1] {
+		return "", nil
+	}
+	for _, instant := range t.timeline.Instants {
+		if instant.Action != timeline.Clean || instant.State != timeline.Completed || instant.Time < version {
+			continue
+		}
+		if cleaned, err := t.timeline.Cleaned(ctx, instant); err != nil {
+			return "", err
+		} else if cleaned.Files > 0 && (cleaned.EarliestKept == "" || version < cleaned.EarliestKept) {
+			return "", table.Usagef("version %s can no longer be read: the clean %s may have removed its files", version, instant.Time)
+		}
+	}
+	return version, nil
+}
+
+// slots returns a slot for each partition, in order, and the columns whose values they all have.
+func (t *Table) slots() (slots []*table.Slot, columns []int) {
+	columns = t.partitionColumns()
+	fields := t.schema.columns.Select(columns)
+	for _, dir := range slices.Sorted(maps.Keys(t.view.partitions)) {
+		if len(t.view.partitions[dir]) == 0 {
+			continue
+		}
+		values, ok := t.config.paths.values(fields, dir)
+		if slots = append(slots, &table.Slot{Key: dir, Dir: dir, Partition: dir, Values: values}); !ok {
+			columns = nil
+		}
+	}
+	for _, slot := range slots {
+		if columns == nil {
+			slot.Values = nil
+			continue
+		}
+		parts := make([]string, len(fields))
+		for i, field := range fields {
+			parts[i] = field.Name + "=" + field.Type.Format(slot.Values[i])
+		}
+		slot.Partition = strings.Join(parts, "/")
+	}
+	return slots, columns
+}
+
+func (t *Table) dataFile(slot *table.Slot, s *fileSlice, clock timeline.Clock) table.DataFile {
+	file := table.DataFile{Slot: slot, Size: s.Base.Size, Rows: s.rows, Held: t.view.claims.holder(slot.Dir, s.FileID, "")}
+	if len(s.Logs) > 0 {
+		file.Rows, file.Partial = -1, "its file slice has log files, which only Hudi can merge; compact them, or use --schedule-only"
+	}
+	if s.Base.Name == "" {
+		// As in Hudi, such a slice is small, fills a group as a full file does, and is older than any.
+		file.Path, file.Weight = path.Join(slot.Dir, s.Logs[0].Name), t.config.logOnlyWeight
+		return file
+	}
+	file.Path, file.SchemaID, file.Mark = path.Join(slot.Dir, s.Base.Name), t.schema.idAt(s.Base.Instant), markOf(s.Base.Token)
+	file.Created, _ = clock.Parse(s.Base.Instant)
+	return file
+}
+
+// token returns the write token of a new file. Where Spark puts its stage, Lakecomb puts the mark,
+// which so lasts exactly as long as the file.
+func token(serial int64, mark table.Mark) string {
+	return strconv.FormatInt(serial, 10) + "-" + strconv.Itoa(int(mark)) + "-0"
+}
+
+func markOf(token string) table.Mark {
+	_, token, _ = strings.Cut(token, "-")
+	if mark, err := strconv.ParseInt(strings.TrimSuffix(token, "-0"), 10, 32); err == nil && table.Mark(mark) >= table.Merged {
+		return table.Mark(mark)
+	}
+	return 0
+}
+
+// Scan implements [table.Table]. It skips by partition, and by the metadata table's statistics.
+func (t *Table) Scan(ctx context.Context, version string, where table.Predicate) (*table.Scan, error) {
+	snapshot, err := t.Snapshot(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	var stats metadata.FileStats
+	if t.view.metadata != nil && t.config.has(metadata.ColumnStats) {
+		if stats, err = t.view.metadata.FileStats(ctx, snapshot.Schema.Select(where.Columns()), slices.Collect(maps.Keys(t.view.partitions))); err != nil {
+			return nil, err
+		}
+	}
+	scan := &table.Scan{Snapshot: snapshot, Skipped: map[string]table.Rule{}, Prunable: func(int) bool { return true }}
+	for _, file := range snapshot.Files {
+		ofPartition := func(column int) table.Stats {
+			if i := slices.Index(snapshot.PartitionColumns, column); i >= 0 {
+				return table.StatsOf(file.Slot.Values[i], 1)
+			}
+			return table.UnknownStats()
+		}
+		ofFile := func(column int) table.Stats {
+			found, _ := stats.Of(snapshot.Schema[column].Name, file.Slot.Dir, path.Base(file.Path))
+			if found.Nulls > 0 { // as of a file of two rows, since only the shares matter
+				found.Nulls = 1 + found.Nulls/cmp.Or(found.Values, found.Nulls+1)
+			}
+			return found.Stats
+		}
+		if !where.MayMatch(1, ofPartition) {
+			scan.Skipped[file.Path] = table.ByPartition
+		} else if file.Partial == "" && !where.MayMatch(2, ofFile) {
+			scan.Skipped[file.Path] = table.ByStatistics
+		}
+	}
+	return scan, nil
+}

@@ -1,0 +1,85 @@
+package hudi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"lakecomb/internal/table"
+)
+
+// judge gives a snapshot the reasons why it cannot be read, rewritten or planned for.
+func (t *Table) judge(ctx context.Context, s *table.Snapshot) error {
+	bucketed, err := t.bucketed(ctx)
+	if err != nil {
+		return err
+	}
+	c := t.config
+	switch format := cmp.Or(c.stored["hoodie.table.format"], "native"); {
+	case c.version != 6 && c.version < 8:
+		s.Unschedulable = table.Unsupportedf("table version %d is not supported; Lakecomb writes versions 6, 8 and 9", c.version)
+	case !strings.EqualFold(format, "native"):
+		s.Unschedulable = table.Unsupportedf("the table also keeps metadata in the format %q, which would not learn of the change", format)
+	case c.stored["hoodie.bootstrap.base.path"] != "":
+		s.Unreadable = table.Unsupportedf("the table is bootstrapped: its rows may lie in files outside it")
+		s.Unschedulable = s.Unreadable
+	case bucketed:
+		s.Unschedulable = table.Unsupportedf("the table has a bucket index, which finds a key by its file ID, and clustering makes new file IDs")
+	}
+	s.Unreadable = cmp.Or(s.Unreadable, t.undecodable(s))
+	if s.Unwritable = cmp.Or(s.Unschedulable, s.Unreadable); s.Unwritable == nil {
+		if _, err := t.readIndexes(ctx); errors.Is(err, table.ErrUnsupported) {
+			s.Unwritable = err
+		} else if err != nil {
+			return err
+		}
+	}
+	if i := slices.IndexFunc(s.Files, func(f table.DataFile) bool { return f.Partial != "" }); i >= 0 && s.Unreadable == nil {
+		s.Unreadable = table.Unsupportedf("%s: its file slice has log files, which only Hudi can merge; compact them first", s.Files[i].Path)
+	}
+	return nil
+}
+
+func (t *Table) undecodable(s *table.Snapshot) error {
+	format := strings.ToUpper(cmp.Or(t.config.stored[keyBaseFormat], "parquet"))
+	for _, file := range s.Files {
+		if extension := path.Ext(file.Path); file.Weight == 0 && extension != ".parquet" {
+			format = strings.ToUpper(extension[1:])
+		}
+	}
+	if format != "PARQUET" {
+		return table.Unsupportedf("the table's base files are %s, and Lakecomb reads only Parquet", format)
+	}
+	for _, column := range s.Schema {
+		var found table.Type
+		if contains(column.Type, func(t table.Type) bool {
+			found = t
+			return t.Kind == table.Opaque || t.Kind == table.Struct && len(t.Fields) == 0
+		}) {
+			return table.Unsupportedf("column %q has the type %s, which is not supported", column.Name, found)
+		}
+	}
+	return nil
+}
+
+// bucketID matches the file IDs of a bucket index, which start with the bucket's number. A random ID
+// does so once in 40,000 times.
+var bucketID = regexp.MustCompile(`^000\d{5}-`)
+
+// bucketed goes by the files too, since the kind of index is mostly a writer's option and not in the table.
+func (t *Table) bucketed(ctx context.Context) (bool, error) {
+	lead := 0
+	for _, all := range t.view.partitions {
+		for i := range all {
+			if lead--; strings.HasPrefix(all[i].FileID, "000") && bucketID.MatchString(all[i].FileID) {
+				lead += 2
+			}
+		}
+	}
+	hashing, err := t.store.List(ctx, metaDir+"/.bucket_index")
+	return lead > 0 || len(hashing) > 0 || t.config.indexType == "bucket" || strings.EqualFold(t.config.stored["hoodie.storage.layout.type"], "bucket"), err
+}

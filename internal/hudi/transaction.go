@@ -1,0 +1,95 @@
+package hudi
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"sync/atomic"
+
+	"github.com/google/uuid"
+
+	"lakecomb/internal/hudi/marker"
+	"lakecomb/internal/hudi/slice"
+	"lakecomb/internal/hudi/timeline"
+	"lakecomb/internal/table"
+)
+
+// transaction is a clustering that is inflight.
+type transaction struct {
+	*Table
+	instant string
+	mark    table.Mark
+	lease   *lease
+	serial  atomic.Int64
+}
+
+// Begin implements [table.Table]. From here on, Hudi's writers reject updates to the work's file groups.
+func (t *Table) Begin(ctx context.Context, work table.Work) (table.Transaction, error) {
+	tx := &transaction{Table: t, instant: work.Plan, mark: work.Mark}
+	var err error
+	if work.Plan == "" {
+		if tx.instant, err = t.newInstant(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if tx.lease, err = t.takeLease(ctx, tx.instant, work.Plan == ""); err != nil {
+		return nil, err
+	}
+	if err = tx.announce(ctx, work); errors.Is(err, table.ErrConflict) {
+		tx.lease.release(context.WithoutCancel(ctx)) // the instant is another's
+		return nil, err
+	} else if err == nil {
+		// Two that announce the same files at once each see the other here.
+		_, err = t.recheck(ctx, tx.instant, slices.Concat(work.Groups...))
+	}
+	if err != nil {
+		tx.Abort(context.WithoutCancel(ctx))
+		return nil, err
+	}
+	return tx, nil
+}
+
+func (tx *transaction) announce(ctx context.Context, work table.Work) error {
+	if work.Plan == "" {
+		if err := tx.request(ctx, tx.instant, work); err != nil {
+			return err
+		}
+	}
+	err := tx.store.PutIfAbsent(ctx, tx.timeline.Path(timeline.Clustering, timeline.Inflight, tx.instant, ""), nil)
+	if errors.Is(err, fs.ErrExist) {
+		return table.Conflictf("another executor has begun the plan %s", tx.instant)
+	} else if err != nil {
+		return err
+	}
+	return marker.Of(tx.store, ".", tx.instant).Start(ctx)
+}
+
+func newFileID() string {
+	for {
+		if id := uuid.NewString() + "-0"; !bucketID.MatchString(id) {
+			return id
+		}
+	}
+}
+
+// NewFile implements [table.Transaction].
+func (tx *transaction) NewFile(ctx context.Context, slot table.Slot) (table.Draft, error) {
+	serial := tx.serial.Add(1) - 1
+	name := slice.BaseName(newFileID(), token(serial, tx.mark), tx.instant)
+	draft := table.Draft{Path: path.Join(slot.Dir, name)}
+	if tx.config.metaFields {
+		draft.Stamps = []table.Stamp{{Column: fileNameColumn, Text: name}}
+	}
+	return draft, marker.Of(tx.store, ".", tx.instant).Add(ctx, int(serial), draft.Path)
+}
+
+// Abort implements [table.Transaction]. What it cannot undo, the next run does.
+func (tx *transaction) Abort(ctx context.Context) {
+	tx.lease.stop()
+	if owned, err := tx.lease.owned(ctx); err == nil && owned {
+		_, _ = tx.settle(ctx, tx.instant, &tx.lease.owner)
+	}
+	tx.lease.expire(ctx)
+}

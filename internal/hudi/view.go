@@ -1,0 +1,171 @@
+package hudi
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"lakecomb/internal/hudi/metadata"
+	"lakecomb/internal/hudi/slice"
+	"lakecomb/internal/hudi/timeline"
+	"lakecomb/internal/storage"
+)
+
+// partitionMarker is the file that makes a folder a partition. It may have a base file's extension.
+const partitionMarker = ".hoodie_partition_metadata"
+
+// view is the live file slices of one version.
+type view struct {
+	// partitions has the slices of each path, in order of file ID.
+	partitions map[string][]fileSlice
+	// metadata is nil if the table has no metadata table.
+	metadata *metadata.Table
+	claims   claims
+}
+
+type fileSlice struct {
+	slice.Slice
+	// rows is that of the base file, or negative if its commit has been archived.
+	rows     int64
+	replaced bool
+}
+
+func (v *view) find(partition, fileID string) *fileSlice {
+	all := v.partitions[partition]
+	if i, found := slices.BinarySearchFunc(all, fileID, func(s fileSlice, id string) int { return strings.Compare(s.FileID, id) }); found {
+		return &all[i]
+	}
+	return nil
+}
+
+// readView returns the slices after the commit asOf, or if that is empty the newest.
+func (t *Table) readView(ctx context.Context, asOf string) (v *view, err error) {
+	v = &view{partitions: map[string][]fileSlice{}}
+	add := func(partition string, files []slice.File) {
+		latest := slice.Latest(files, t.timeline, asOf)
+		v.partitions[partition] = make([]fileSlice, len(latest))
+		for i, s := range latest {
+			v.partitions[partition][i] = fileSlice{Slice: s, rows: -1}
+		}
+	}
+	if t.config.has(metadata.Files) {
+		if v.metadata, err = metadata.Open(ctx, t.timeline, t.config.version); err == nil {
+			err = list(ctx, v.metadata, add)
+		}
+	} else {
+		err = t.walk(ctx, add)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := t.applyCommits(ctx, v, asOf); err != nil {
+		return nil, err
+	}
+	if asOf == "" {
+		v.claims, err = t.readClaims(ctx)
+	}
+	return v, err
+}
+
+func list(ctx context.Context, m *metadata.Table, add func(string, []slice.File)) error {
+	listing, err := m.Listing(ctx)
+	if err != nil {
+		return err
+	}
+	for partition, sizes := range listing {
+		files := make([]slice.File, 0, len(sizes))
+		for name, size := range sizes {
+			if name := path.Join(partition, name); !filepath.IsLocal(name) || strings.HasPrefix(name, metaDir+"/") || path.Dir(name) != path.Join(partition, ".") {
+				return fmt.Errorf("%s: it lists the file %q, which is not in a partition of the table", metadata.Root, name)
+			}
+			if file, ok := slice.Parse(name, size); ok {
+				files = append(files, file)
+			}
+		}
+		add(partition, files)
+		delete(listing, partition)
+	}
+	return nil
+}
+
+// walk lists the folders a level at a time, down to those that are partitions.
+func (t *Table) walk(ctx context.Context, add func(string, []slice.File)) error {
+	var mu sync.Mutex
+	for dirs := []string{""}; len(dirs) > 0; {
+		var below []string
+		err := t.pool.Overlap(ctx, len(dirs), func(ctx context.Context, i int) error {
+			entries, err := t.store.List(ctx, path.Join(".", dirs[i]))
+			isPartition := slices.ContainsFunc(entries, func(e storage.Entry) bool { return strings.HasPrefix(e.Name, partitionMarker) })
+			var files []slice.File
+			mu.Lock()
+			defer mu.Unlock()
+			for _, entry := range entries {
+				if entry.Dir && entry.Name != metaDir && (!isPartition || dirs[i] == "") {
+					below = append(below, path.Join(dirs[i], entry.Name))
+				} else if file, ok := slice.Parse(entry.Name, entry.Size); ok && !entry.Dir {
+					files = append(files, file)
+				}
+			}
+			if isPartition {
+				add(dirs[i], files)
+			}
+			return err
+		})
+		if dirs = below; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// applyCommits drops the file groups that were replaced, and counts rows. It also makes sure that the
+// listing has what the commits wrote, since clustering an older slice would undo them.
+func (t *Table) applyCommits(ctx context.Context, v *view, asOf string) error {
+	replacedUnseen := map[[2]string]bool{}
+	for _, instant := range slices.Backward(t.timeline.CompletedWrites()) {
+		if asOf != "" && instant.Time > asOf {
+			continue
+		}
+		commit, err := t.timeline.Metadata(ctx, instant, timeline.Completed)
+		if err != nil {
+			return err
+		}
+		for partition, ids := range commit.Replaced {
+			for _, id := range ids {
+				if s := v.find(partition, id); s != nil {
+					s.replaced = true
+				} else {
+					replacedUnseen[[2]string{partition, id}] = true
+				}
+			}
+		}
+		for _, partition := range slices.Sorted(maps.Keys(commit.Written)) {
+			for _, stat := range commit.Written[partition] {
+				file, ok := slice.Parse(path.Base(stat.Path), 0)
+				switch s := v.find(partition, stat.FileID); {
+				case !ok || s != nil && s.replaced || replacedUnseen[[2]string{partition, stat.FileID}]:
+				case s != nil && s.Base.Name == file.Name:
+					s.rows = stat.Rows
+				case s == nil || instant.Time > s.Base.Instant && (file.Version == 0 || len(s.Logs) == 0):
+					return fmt.Errorf("%s: the commit %s wrote this file, but it is missing%s", stat.Path, instant.Time, v.source())
+				}
+			}
+		}
+	}
+	for partition, all := range v.partitions {
+		v.partitions[partition] = slices.DeleteFunc(all, func(s fileSlice) bool { return s.replaced })
+	}
+	return nil
+}
+
+func (v *view) source() string {
+	if v.metadata != nil {
+		return " from the metadata table"
+	}
+	return ""
+}

@@ -1,0 +1,113 @@
+// Package option reads the options of tables and of runs: typed values, names, and files of Java
+// properties. It must not know which options a format has.
+package option
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"lakecomb/internal/table"
+)
+
+// Reader reads typed values. It keeps the first error, and returns the fallback for a bad value.
+type Reader struct {
+	Stored, Overrides map[string]string
+	Err               error
+}
+
+// LookUp returns the value under the first of some spellings that has one. An override beats them all.
+func (o *Reader) LookUp(keys ...string) (key, value string, found bool) {
+	for _, values := range []map[string]string{o.Overrides, o.Stored} {
+		for _, key := range keys {
+			if value, found := values[key]; found {
+				return key, value, true
+			}
+		}
+	}
+	return "", "", false
+}
+
+// Get reads a value with parse. An error says that it must be what is wanted.
+func Get[T any](o *Reader, fallback T, wanted string, parse func(string) (T, bool), keys ...string) T {
+	key, text, found := o.LookUp(keys...)
+	if !found {
+		return fallback
+	}
+	value, ok := parse(strings.TrimSpace(text))
+	if ok {
+		return value
+	}
+	if _, overridden := o.Overrides[key]; o.Err == nil && overridden {
+		o.Err = table.Usagef("the option %s is %q, but must be %s", key, text, wanted)
+	} else if o.Err == nil {
+		o.Err = fmt.Errorf("the table's option %s is %q, but must be %s", key, text, wanted)
+	}
+	return fallback
+}
+
+// Text reads a value as it is.
+func (o *Reader) Text(fallback string, keys ...string) string {
+	if _, value, found := o.LookUp(keys...); found {
+		return value
+	}
+	return fallback
+}
+
+// Word reads a value in lower case.
+func (o *Reader) Word(fallback string, keys ...string) string {
+	return strings.ToLower(strings.TrimSpace(o.Text(fallback, keys...)))
+}
+
+// Flag reads true or false.
+func (o *Reader) Flag(fallback bool, key string) bool {
+	return Get(o, fallback, "true or false", func(text string) (bool, bool) {
+		return strings.EqualFold(text, "true"), strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
+	}, key)
+}
+
+// Number reads a whole number.
+func (o *Reader) Number(fallback int, key string) int {
+	return Get(o, fallback, "a whole number", func(text string) (int, bool) {
+		n, err := strconv.Atoi(text)
+		return n, err == nil
+	}, key)
+}
+
+// Ratio reads a number from 0 to 1.
+func (o *Reader) Ratio(fallback float64, key string) float64 {
+	return Get(o, fallback, "a number from 0 to 1", func(text string) (float64, bool) {
+		f, err := strconv.ParseFloat(text, 64)
+		return f, err == nil && f >= 0 && f <= 1
+	}, key)
+}
+
+// Size reads a positive number of bytes.
+func (o *Reader) Size(fallback int64, keys ...string) int64 {
+	return Get(o, fallback, "a size such as 128 mb", func(text string) (int64, bool) {
+		n, err := table.ParseSize(text)
+		return n, err == nil && n > 0
+	}, keys...)
+}
+
+var durationPattern = regexp.MustCompile(`^(\d{1,9})\s*(?:(ms|millis?|milliseconds?|)|(s|secs?|seconds?)|(m|min|minutes?)|(h|hours?)|(d|days?))$`)
+
+// Duration reads a time with its unit.
+func (o *Reader) Duration(fallback time.Duration, key string) time.Duration {
+	return Get(o, fallback, "a time such as 10 s", func(text string) (time.Duration, bool) {
+		parts := durationPattern.FindStringSubmatch(strings.ToLower(text))
+		if parts == nil {
+			return 0, false
+		}
+		n, _ := strconv.Atoi(parts[1])
+		unit := time.Millisecond
+		for i, larger := range []time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour} {
+			if parts[3+i] != "" {
+				unit = larger
+			}
+		}
+		return time.Duration(min(n, int(1<<62/unit))) * unit, true
+	}, key)
+}

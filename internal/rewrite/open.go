@@ -1,0 +1,142 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"sync"
+
+	"lakecomb/internal/parquet"
+	"lakecomb/internal/table"
+)
+
+// open opens a data file as rows of the current schema, and checks it against what the table says of it.
+func (s *Source) open(ctx context.Context, file table.DataFile, written table.Schema) (*parquet.Reader, error) {
+	f, err := parquet.Open(ctx, s.Store, file.Path)
+	if err != nil {
+		return nil, err
+	}
+	var reader *parquet.Reader
+	switch {
+	case file.Rows < 0 && f.Size() != file.Size:
+		err = fmt.Errorf("%s: the file has %d bytes, but should have %d", file.Path, f.Size(), file.Size)
+	case file.Rows >= 0 && (f.Size() != file.Size || f.Rows() != file.Rows):
+		err = fmt.Errorf("%s: the file has %d bytes and %d rows, but should have %d bytes and %d rows",
+			file.Path, f.Size(), f.Rows(), file.Size, file.Rows)
+	default:
+		reader, err = f.Bind(written, s.Snapshot.Schema, s.constants(file))
+	}
+	if err == nil && file.Slot != nil && s.Snapshot.CheckFile != nil {
+		err = s.check(file, reader)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return reader, nil
+}
+
+func (s *Source) check(file table.DataFile, reader *parquet.Reader) error {
+	schema, err := reader.Schema()
+	if err != nil {
+		return err
+	}
+	return s.Snapshot.CheckFile(file, table.Footer{Schema: schema, Entries: reader.Entries(), Least: func(column int) table.Value {
+		least, t := table.Null(), s.Snapshot.Schema[column].Type
+		for group := range reader.RowGroups() {
+			if low := reader.Stats(group, column).Min; group == 0 || t.Compare(low, least) < 0 {
+				least = low
+			}
+		}
+		return least
+	}})
+}
+
+// constants returns the columns that are not read from a file. Engines may take partition values from
+// the metadata, and then the files of a table that was migrated from Hive do not hold them. A new file
+// has no slot yet, so what it really holds is read.
+func (s *Source) constants(file table.DataFile) map[int]table.Value {
+	constants := map[int]table.Value{}
+	if file.Slot == nil {
+		return constants
+	}
+	for _, c := range s.Snapshot.Stamped {
+		constants[c] = table.Null()
+	}
+	if !s.Snapshot.PartitionsInFiles {
+		for i, c := range s.Snapshot.PartitionColumns {
+			constants[c] = file.Slot.Values[i]
+		}
+	}
+	return constants
+}
+
+// bytesPerRow is what ordering takes: the row numbers, the sort's keys and buffers, and some ranks.
+const bytesPerRow = 28
+
+// Probe is what a file's footer tells the planner.
+type Probe struct {
+	Rows int64
+	// Need is the memory that rewriting the file takes, unless it is stitched.
+	Need int64
+
+	shape        string
+	unstitchable error
+}
+
+// Probe reads the files' footers, so that one that is missing, truncated or beyond Lakecomb fails
+// the run before anything is written. The result is by path.
+func (s *Source) Probe(ctx context.Context, files []table.DataFile, forStitching bool) (map[string]Probe, error) {
+	var mu sync.Mutex
+	probes := make(map[string]Probe, len(files))
+	return probes, s.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
+		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		probe := Probe{Rows: reader.Rows(), Need: bytesPerRow * reader.Rows()}
+		for group := range reader.RowGroups() {
+			probe.Need += reader.Footprint(group)
+		}
+		if forStitching {
+			probe.shape, probe.unstitchable = s.shapeOf(files[i], reader.File)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		probes[files[i].Path] = probe
+		return nil
+	})
+}
+
+func (s *Source) shapeOf(file table.DataFile, f *parquet.File) (string, error) {
+	switch {
+	case file.Deletes != "":
+		return "", errors.New("some of its rows are deleted")
+	case !reflect.DeepEqual(s.fileSchema(file), s.Snapshot.Schema):
+		return "", errors.New("it was written with an older schema")
+	}
+	reader, err := f.Bind(s.Snapshot.Schema, s.Snapshot.Schema, nil)
+	if err != nil {
+		return "", err
+	}
+	return reader.Shape(s.Snapshot.Stamped)
+}
+
+// CountRows fills in the rows of the snapshot's Parquet files that the metadata does not count.
+func (s *Source) CountRows(ctx context.Context) error {
+	files := s.Snapshot.Files
+	return s.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
+		if files[i].Rows >= 0 || files[i].Partial != "" || path.Ext(files[i].Path) != ".parquet" {
+			return nil
+		}
+		f, err := parquet.Open(ctx, s.Store, files[i].Path)
+		if err == nil {
+			files[i].Rows = f.Rows()
+			f.Close()
+		}
+		return err
+	})
+}

@@ -1,0 +1,54 @@
+package table
+
+// Settings are a table's wishes for a rewrite, from its options and its format's defaults.
+type Settings struct {
+	TargetFileSize int64
+	// SmallFileRatio is the share of the target size under which a file is small.
+	SmallFileRatio float64
+	// SmallFileSize, unless it is zero, is that size whatever the target.
+	SmallFileSize int64
+	// MinFiles is the least number of small files worth merging.
+	MinFiles int
+	// LoneFiles has a small file rewritten, once, even if there is none to merge it with.
+	LoneFiles bool
+	// LargestFirst fills groups by size. OldestFirst beats it.
+	LargestFirst, OldestFirst bool
+	// MaxGroupSize and MaxGroups bound a run, unless they are zero. UsualGroups stands in for
+	// MaxGroups in a run that is not asked to take every file.
+	MaxGroupSize           int64
+	MaxGroups, UsualGroups int
+	// ChooseSlots, if set, picks from the sorted folders of all slots those that a run takes unless
+	// the user chooses.
+	ChooseSlots func(dirs []string) []string
+	// DeletedRatio is the share of deleted rows over which a file of any size is rewritten.
+	DeletedRatio float64
+	// ClusterBy and Layout are empty if the table has no wish.
+	ClusterBy []string
+	Layout    string
+	// KeepOrder is the reason why rows must stay in their order within a slot, if they must.
+	KeepOrder error
+	// StatsLimit returns how many characters of a column's bounds the metadata keeps, which is
+	// zero if it keeps no bounds, and what a user can do to have them kept whole.
+	StatsLimit func(column int) (limit int, advice string)
+	Encoding   Encoding
+	// NewKeyIndex, if set, starts the index of KeyColumn for a new file of at least that many rows.
+	NewKeyIndex func(rows int64) KeyIndex
+	KeyColumn   int
+}
+
+// Encoding says how data files are written.
+type Encoding struct {
+	// Compression is zstd, snappy, gzip, lz4, lz4_raw, brotli or none.
+	Compression  string `json:"compression"`
+	ZstdLevel    int    `json:"zstd_level"`
+	NoDictionary bool   `json:"no_dictionary,omitempty"`
+	// RowGroupSize bounds the stored bytes of a row group.
+	RowGroupSize int64 `json:"row_group_size"`
+	// NoFieldIDs leaves the IDs out of files, for a format that goes by name.
+	NoFieldIDs bool `json:"no_field_ids,omitempty"`
+	// Widths has the decimals and binaries that are stored as so many bytes, by field ID.
+	// A width of zero is as many as each value needs.
+	Widths map[int]int `json:"widths,omitempty"`
+	// Entries go into every footer.
+	Entries map[string]string `json:"entries,omitempty"`
+}

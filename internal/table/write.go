@@ -1,0 +1,80 @@
+package table
+
+import "context"
+
+// Work is a rewrite as it is announced to a table. With no groups it is an append.
+type Work struct {
+	// Plan names the table's own pending plan that the work carries out, if it does.
+	Plan   string       `json:"plan,omitempty"`
+	Groups [][]DataFile `json:"groups"`
+	// By names the columns that the rows are clustered by.
+	By             []string `json:"by"`
+	TargetFileSize int64    `json:"target_file_size"`
+	// Mark is what the new files are to have as their [DataFile.Mark].
+	Mark Mark `json:"mark"`
+}
+
+// Transaction is one commit in the making.
+type Transaction interface {
+	// NewFile reserves an unused path in a slot. It is safe for concurrent use.
+	NewFile(ctx context.Context, slot Slot) (Draft, error)
+	// Commit makes a change the table's newest version, and returns that version. It fails with
+	// ErrConflict if a removed file is no longer as it was read. After an error other than
+	// ErrUncertain, the caller aborts.
+	Commit(ctx context.Context, change Change) (version string, err error)
+	// Abort takes back what the transaction has told other writers. The caller then removes the
+	// files that were created through the table's store.
+	Abort(ctx context.Context)
+}
+
+// Draft is a data file that is about to be written.
+type Draft struct {
+	Path   string
+	Stamps []Stamp
+}
+
+// Stamp gives a string column of a new file values that do not come from its input.
+// Fingerprints read such a column as null.
+type Stamp struct {
+	Column int
+	// Text is every row's value, unless Make is set.
+	Text string
+	// Make appends the value for a row of the file, given the row's other cells.
+	Make func(dst []byte, row int64, cell func(column int) Value) ([]byte, error)
+}
+
+// KeyIndex sums up the keys of one new file in entries of its footer.
+type KeyIndex interface {
+	// Add takes a key, which is nil for a null. It must not keep the bytes.
+	Add(key []byte) error
+	Entries() map[string]string
+}
+
+// Footer is what a data file says of itself.
+type Footer struct {
+	Schema  Schema
+	Entries map[string]string
+	// Least returns a lower bound of a column of the table's schema, or null if none is stated.
+	Least func(column int) Value
+}
+
+// Scheduler is a table that keeps plans for whoever will run them.
+type Scheduler interface {
+	// Schedule stores a plan, and returns its name.
+	Schedule(ctx context.Context, work Work) (string, error)
+	// Pending returns the plans that nobody is running, oldest first, as files of the snapshot last read.
+	Pending() []PendingPlan
+}
+
+// PendingPlan is a stored plan.
+type PendingPlan struct {
+	Work
+	// Unrunnable is the reason why Lakecomb cannot carry it out, if it cannot.
+	Unrunnable error
+}
+
+// Recoverer is a table in which a killed run leaves more than files that nobody refers to.
+type Recoverer interface {
+	// Recover settles what killed runs left, and says what it did. Snapshots already look as if it had.
+	Recover(ctx context.Context) (notices []string, err error)
+}

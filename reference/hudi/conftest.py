@@ -1,0 +1,32 @@
+import itertools
+
+import engines
+import pytest
+from hoodie import RELEASE, HudiTable
+
+
+@pytest.fixture(scope="session")
+def spark(warehouse):
+    session = engines.start_hudi(RELEASE, warehouse, "3g", engines.QUICK | {"spark.master": "local[1]", "spark.sql.shuffle.partitions": "1"})
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def validator():
+    with engines.start_validator() as program:
+        yield program
+
+
+@pytest.fixture(scope="session")
+def new_table(spark, warehouse, request):
+    """Names a table in Spark's catalog, and creates it if it is given columns."""
+    serial = itertools.count()
+
+    def make(columns=None, partitioned_by=None, options=None, version=None):
+        table = HudiTable(spark, warehouse, f"t{next(serial)}", lambda: request.getfixturevalue("validator"))
+        if columns:
+            table.create(columns, partitioned_by, options or {}, version)
+        return table
+
+    return make

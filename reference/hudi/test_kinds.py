@@ -1,0 +1,100 @@
+"""Tables of many kinds keep their rows, or are refused untouched."""
+
+import pytest
+from hoodie import ALL_INDEXES, MODERN, STRATEGY
+from tables import contents
+
+COLUMNS = "id int, day date, p string, q int"
+# The day is one that Spark's older calendar reads differently.
+VALUES = "cast(id as int), date'1500-03-01', element_at(array('a/b c', 'é=%', null), cast(id % 3 + 1 as int)), cast(id % 2 as int)"
+PLAIN = "cast(id as int), date'2026-01-01', concat('p', id % 2), 0"
+WRITE = "hoodie.datasource.write."
+
+
+@pytest.mark.parametrize(
+    ("partitioned_by", "options", "values", "choice"),
+    [
+        (None, ALL_INDEXES, PLAIN, []),
+        ("p, q", {WRITE + "partitionpath.urlencode": "true", **ALL_INDEXES}, VALUES, ["--where", "p = 'é=%' or p is null"]),
+        ("p, q", {WRITE + "hive_style_partitioning": "false", "hoodie.metadata.enable": "false"}, PLAIN, ["--partition", "p=p1"]),
+        ("p, q", {WRITE + "drop.partition.columns": "true"}, PLAIN, ["--partition", "p=p1"]),
+        ("p, q", {"hoodie.populate.meta.fields": "false", "primaryKey": None}, PLAIN, []),
+    ],
+    ids=["unpartitioned", "escaped", "bare folders", "dropped columns", "no meta fields"],
+)
+def test_partition_styles(new_table, lakecomb, partitioned_by, options, values, choice):
+    table = new_table(COLUMNS, partitioned_by, options)
+    with table.settings({"hoodie.spark.sql.insert.into.operation": "bulk_insert"}):
+        table.insert(values, 0, 12)
+        table.insert(values, 12, 24)
+    before = table.rows()
+    result = lakecomb("optimize", table, "--by", "id", *choice)
+    assert 2 * result["after"]["files"] == result["before"]["files"] and result["after"]["rows"] == (24 if not choice else 16 if values == VALUES else 12)
+    assert table.rows_either_way() == before
+    if "hoodie.metadata.record.index.enable" in options:
+        table.validate()
+
+
+def test_columns_that_were_added_and_widened(new_table, lakecomb):
+    table = new_table()
+    options = {"hoodie.table.name": "t", WRITE + "recordkey.field": "id", WRITE + "operation": "insert"}
+    options |= {"hoodie.parquet.small.file.limit": "0", "hoodie.embed.timeline.server": "false"}
+
+    def append(columns, first):
+        rows = table.spark.sql(f"select {columns} from range({first}, {first + 10}, 1, 1)")
+        rows.write.format("hudi").options(**options).mode("append").save(str(table))
+
+    append("id, cast(id as int) n, named_struct('a', id) s, cast(0.1 as float) f", 0)
+    append("id, id * 10000000000 n, named_struct('a', id, 'b', nullif('b', '')) s, cast(0.1 as float) f, nullif('x', '') extra", 10)
+    with table.settings({"spark.sql.parquet.enableVectorizedReader": "false"}):
+        before = table.rows()
+    result = lakecomb("optimize", table, "--layout", "stitch")
+    assert len(result["packed"]) == 2 and result["after"]["files"] == 1
+    assert table.rows_either_way() == before
+
+    append("id, id n, named_struct('a', id, 'b', nullif('b', '')) s, 0.1d f, nullif('x', '') extra", 20)
+    files = contents(table.path)
+    assert 'column "f" as a float' in lakecomb("optimize", table, status=3)["error"]
+    assert contents(table.path) == files
+
+
+def test_columns_that_were_renamed_and_dropped(new_table, lakecomb):
+    table = new_table("id int, a string, b string, s struct<x: int, y: int>")
+    with table.settings({"hoodie.schema.on.read.enable": "true"}):
+        table.insert("cast(id as int), 'first a', 'first b', named_struct('x', 1, 'y', 2)", 0, 5)
+        table.sql("alter table $t drop column b")
+        table.sql("alter table $t rename column a to b")
+        table.sql("alter table $t add columns (a string)")
+        table.sql("alter table $t rename column s.x to z")
+        with table.settings({"hoodie.datasource.write.schema.allow.auto.evolution.column.drop": "true"}):
+            table.insert("cast(id as int), 'second b', named_struct('z', 3, 'y', 4), 'second a'", 5, 10)
+        before = table.rows()
+        assert sum("('a', None), ('b', 'first a')" in row and "z=1" in row for row in before) == 5
+        assert lakecomb("optimize", table, "--by", "b")["after"]["files"] == 1
+        assert table.rows_either_way() == before
+        table.sql("alter table $t rename column a to c")
+        before = table.rows()
+        assert sum("('c', 'second a')" in row for row in before) == 5
+        assert lakecomb("optimize", table, "--by", "c")["committed"]
+        assert table.rows_either_way() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "reason", "schedulable"),
+    [
+        ({"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": "2"}, "bucket index", False),
+        ({"hoodie.metadata.index.bloom.filter.enable": "true"}, "index bloom_filters", True),
+    ],
+    ids=["buckets", "bloom filters"],
+)
+def test_refusals(new_table, lakecomb, options, reason, schedulable):
+    table = new_table(COLUMNS, None, options)
+    table.insert(PLAIN, 0, 12)
+    files = contents(table.path)
+    error = lakecomb("optimize", table, status=3)["error"]
+    assert reason in error and ("--schedule-only" in error) == schedulable
+    assert contents(table.path) == files
+    lakecomb("optimize", table, "--schedule-only", "-o", STRATEGY + "sort.columns=id", status=0 if schedulable else 3)
+    if schedulable and MODERN:
+        table.cluster("execute")
+        assert table.ids() == list(range(12)) and table.timeline("*.replacecommit")

@@ -1,0 +1,150 @@
+package lakecomb
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"lakecomb/internal/plan"
+	"lakecomb/internal/rewrite"
+	"lakecomb/internal/table"
+)
+
+// run is one call of Optimize, with its options resolved against the table.
+type run struct {
+	options OptimizeOptions
+	job     rewrite.Job
+	policy  plan.Policy
+	// scheduler is set if a plan is to be stored in the table, or taken from it. pending is that plan.
+	scheduler table.Scheduler
+	pending   *table.PendingPlan
+	// stitching is set if the job's layout is only for the files that cannot be stitched.
+	stitching bool
+	// files are those of the chosen partitions.
+	files []table.DataFile
+	// budget is the memory for rows, and needs what each planned file takes of it.
+	budget int64
+	needs  map[string]int64
+
+	plan plan.Plan
+	// packed are the planned files that cannot be stitched.
+	packed  []rewrite.Unstitched
+	notices []string
+}
+
+func (r *run) makePlan(ctx context.Context) error {
+	if !r.options.RunPending {
+		r.plan = plan.Make(r.files, r.policy)
+	} else if r.pending != nil {
+		for _, group := range r.pending.Groups {
+			r.plan.Groups = append(r.plan.Groups, group)
+		}
+	}
+	if r.options.ScheduleOnly {
+		return nil
+	}
+	if err := r.probe(ctx); err != nil {
+		return err
+	}
+	if split := r.plan.Fit(r.policy, r.budget, r.needs); split > 0 {
+		r.notice("%s did not fit in memory and will be clustered in parts, which skip less well; raise --memory to avoid that",
+			table.Count(split, "group"))
+	}
+	if r.pending != nil && len(r.plan.Skipped) > 0 {
+		return table.Usagef("the plan %s can only be run whole, but cannot take %s: %s", r.pending.Plan, r.plan.Skipped[0].File.Path, r.plan.Skipped[0].Reason)
+	}
+	return nil
+}
+
+// probe learns from the planned files' footers what each needs, how many rows it has, and whether it
+// can be stitched.
+func (r *run) probe(ctx context.Context) error {
+	probes, err := r.job.Probe(ctx, slices.Concat(r.plan.Groups...), r.stitching)
+	if err != nil {
+		return err
+	}
+	for _, files := range append([]plan.Group{r.files}, r.plan.Groups...) {
+		for i := range files {
+			if probe, found := probes[files[i].Path]; found {
+				files[i].Rows = probe.Rows
+			}
+		}
+	}
+	if r.stitching {
+		for _, group := range r.plan.Groups {
+			r.packed = append(r.packed, r.job.ChooseStitched(group, probes)...)
+		}
+	}
+	r.needs = make(map[string]int64, len(probes))
+	for path, probe := range probes {
+		if r.job.Shapes[path] == "" {
+			r.needs[path] = probe.Need
+		}
+	}
+	return nil
+}
+
+// recover settles what killed runs left. It comes after the plan, so that a refusal changes nothing.
+func (r *run) recover(ctx context.Context) error {
+	recoverer, ok := r.job.Table.(table.Recoverer)
+	if !ok || r.options.DryRun {
+		return nil
+	}
+	notices, err := recoverer.Recover(ctx)
+	r.notices = append(r.notices, notices...)
+	return err
+}
+
+func (r *run) work() table.Work {
+	work := table.Work{By: r.by(), TargetFileSize: r.job.TargetFileSize, Mark: r.policy.Mark}
+	if r.pending != nil {
+		work.Plan = r.pending.Plan
+	}
+	for _, group := range r.plan.Groups {
+		work.Groups = append(work.Groups, group)
+	}
+	return work
+}
+
+func (r *run) by() []string { return r.job.Snapshot.Schema.Select(r.job.By).Names() }
+
+// rewrite runs as many groups at once as the threads and the memory allow.
+func (r *run) rewrite(ctx context.Context) (table.Change, error) {
+	groups := r.plan.Groups
+	if r.options.Progress != nil {
+		r.job.Progress = r.tracker()
+	}
+	change, memory := make(table.Change, len(groups)), semaphore.NewWeighted(r.budget)
+	return change, r.job.Pool.Overlap(ctx, len(groups), func(ctx context.Context, i int) (err error) {
+		need := groups[i].Need(r.needs)
+		if err := memory.Acquire(ctx, need); err != nil {
+			return err
+		}
+		defer memory.Release(need)
+		change[i], err = r.job.Run(ctx, groups[i])
+		return err
+	})
+}
+
+// tracker counts a byte as done in parts, by the rough share of the time that each phase takes.
+func (r *run) tracker() func(groupSize int64, phase rewrite.Phase, share float64) {
+	names := [...]string{rewrite.Reading: "reading", rewrite.Writing: "writing", rewrite.Verifying: "verifying"}
+	weights := [...]float64{rewrite.Reading: 0.3, rewrite.Writing: 0.5, rewrite.Verifying: 0.2}
+	if r.options.NoVerify {
+		weights = [...]float64{rewrite.Reading: 0.35, rewrite.Writing: 0.65, rewrite.Verifying: 0}
+	}
+	var mu sync.Mutex
+	var done float64
+	var total int64
+	for _, group := range r.plan.Groups {
+		total += group.Size()
+	}
+	return func(groupSize int64, phase rewrite.Phase, share float64) {
+		mu.Lock()
+		defer mu.Unlock()
+		done += float64(groupSize) * weights[phase] * share
+		r.options.Progress(Progress{Phase: names[phase], Done: min(total, int64(done+0.5)), Total: total})
+	}
+}
