@@ -56,6 +56,20 @@ func (s faultyStore) PutIfAbsent(ctx context.Context, name string, data []byte) 
 	return s.before("reply", name)
 }
 
+func (s faultyStore) Put(ctx context.Context, name string, data []byte) error {
+	if err := s.before("replace", name); err != nil {
+		return err
+	}
+	return s.Store.Put(ctx, name, data)
+}
+
+func (s faultyStore) Remove(ctx context.Context, name string) error {
+	if err := s.before("remove", name); err != nil {
+		return err
+	}
+	return s.Store.Remove(ctx, name)
+}
+
 type faultyWriter struct {
 	storage.Writer
 	store faultyStore
@@ -94,7 +108,16 @@ func copyOf(t *testing.T, dir string) (*Table, string) {
 // At each storage operation in turn the disk is full, or the user interrupts. The job then either
 // fails, naming the file, and leaves every byte as it was, or has committed the same rows.
 func TestEveryOperationMayFailOrBeInterrupted(t *testing.T) {
-	original, source := newTable(t, 2, 30, plainRow, ImportOptions{PartitionBy: []string{"day"}})
+	for _, f := range formats {
+		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
+			failEveryOperation(t, ImportOptions{Format: f.name, PartitionBy: []string{"day"}, TargetFileSize: 64 << 10})
+		})
+	}
+}
+
+func failEveryOperation(t *testing.T, options ImportOptions) {
+	original, source := newTable(t, 2, 30, plainRow, options)
 	before, rows := fixture.Contents(t, source), hashOf(t, original)
 	for _, interrupt := range []bool{false, true} {
 		tbl, dir := copyOf(t, source)

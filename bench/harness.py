@@ -74,12 +74,18 @@ class Bench:
     def lakecomb(self, *args: object) -> Run:
         return measure(self.binary, *args, "--json")
 
+    def generate(self, workload: str) -> Path:
+        """Writes a workload as 200 Parquet files."""
+        source = self.folder / workload
+        if not source.exists():
+            subprocess.run([sys.executable, Path(__file__).with_name("workloads.py"), workload, source], check=True)
+        return source
+
     def load(self, workload: str) -> Path:
         """Has Spark write a workload as a Paimon table of 200 files."""
-        source = self.folder / workload
-        subprocess.run([sys.executable, Path(__file__).with_name("workloads.py"), workload, source], check=True)
+        source = self.generate(workload)
         self.spark.conf.set("spark.sql.files.openCostInBytes", "1g")  # a task, and so a file, for each source file
-        self.spark.sql(f"create table {workload} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`")
+        self.spark.sql(f"create table if not exists {workload} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`")
         return self.database / workload
 
     def copy(self, table: Path, name: str = "copy") -> Path:

@@ -4,12 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import hudi_tables
 import manifests
 import skipping
 import speed
 from harness import Bench
 
-BENCHMARKS = {"speed": speed.run, "skipping": skipping.run, "manifests": manifests.run}
+BENCHMARKS = {"speed": speed.run, "stitch": speed.stitch, "skipping": skipping.run, "manifests": manifests.run, "hudi": hudi_tables.speed, "planning": hudi_tables.planning, "backlog": hudi_tables.backlog}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

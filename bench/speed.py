@@ -62,3 +62,21 @@ def run(bench: Bench) -> None:
         ),
         *([f"Bytes of `{layout}` to DuckDB's", "at most 1.1", size(f"`{layout}`")] for layout in ["sort", "hilbert", "kd"]),
     )
+
+
+def stitch(bench: Bench) -> None:
+    table = bench.load("orders")
+
+    def lakecomb(layout: str) -> Callable[[], Run]:
+        return lambda: bench.lakecomb("optimize", bench.copy(table), "--layout", layout)
+
+    runs = alternate({layout: lakecomb(layout) for layout in ["pack", "stitch"]}, bench.rounds)
+    assert "packed" not in runs["stitch"].result
+    print_table(
+        ["Layout", "Median time", "Times faster than `pack` (target: 5)", "Peak memory", "Bytes written"],
+        *(
+            [f"`{name}`", f"{r.seconds:.2f} s", f"{runs['pack'].seconds / r.seconds:.1f}"]
+            + [f"{r.peak_bytes / MIB:.0f} MiB", f"{r.result['bytes_written'] / MIB:.1f} MiB"]
+            for name, r in runs.items()
+        ),
+    )

@@ -8,6 +8,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/twmb/avro"
 
@@ -26,7 +27,7 @@ type avroReader struct {
 // maxFields bounds a schema, in which a named type may be used again and again.
 const maxFields = 1 << 20
 
-func (r *avroReader) field(name, path string, node *avro.SchemaNode, depth int) (table.Field, error) {
+func (r *avroReader) field(name, path, namespace string, node *avro.SchemaNode, depth int) (table.Field, error) {
 	if r.nextID--; depth > table.MaxNesting || -r.nextID > maxFields {
 		return table.Field{}, table.Unsupportedf("the schema is nested deeper than %d, or has more than %d fields", table.MaxNesting, maxFields)
 	}
@@ -37,18 +38,19 @@ func (r *avroReader) field(name, path string, node *avro.SchemaNode, depth int) 
 	if null := slices.IndexFunc(node.Branches, func(b avro.SchemaNode) bool { return b.Type == "null" }); null >= 0 && len(node.Branches) == 2 {
 		field.Required, node = false, &node.Branches[1-null]
 	}
-	node = cmp.Or(r.named[node.Type], node)
-	if node.Name != "" {
-		r.named[node.Name], r.named[node.Namespace+"."+node.Name] = node, node
+	if node.Name == "" {
+		node = cmp.Or(r.named[namespace+"."+node.Type], r.named[node.Type], node)
+	} else {
+		r.named[strings.TrimPrefix(node.Namespace+"."+node.Name, ".")] = node
 	}
 	add := func(name string, node *avro.SchemaNode) error {
-		child, err := r.field(name, path+"\x00"+name, node, depth+1)
+		child, err := r.field(name, path+"\x00"+name, namespace, node, depth+1)
 		field.Type.Fields = append(field.Type.Fields, child)
 		return err
 	}
 	switch node.Type {
 	case "record":
-		field.Type.Kind = table.Struct
+		field.Type.Kind, namespace = table.Struct, node.Namespace
 		for i, child := range node.Fields {
 			if err := add(child.Name, &node.Fields[i].Type); err != nil {
 				return field, err
@@ -114,10 +116,13 @@ func avroType(name, namespace string, t table.Type) (any, error) {
 	for i, field := range t.Fields {
 		if t.Kind == table.Struct && !avroName.MatchString(field.Name) {
 			return nil, table.Unsupportedf("column %q: a name in Hudi has only letters, digits and underscores, and starts with no digit", field.Name)
-		} else if t.Kind != table.Struct {
-			field.Name = "element"
 		}
-		inner, err := avroType(field.Name, namespace+"."+name, field.Type)
+		// Hudi checks a writer's schema against the table's by these names.
+		innerName, innerSpace := name, namespace
+		if t.Kind == table.Struct {
+			innerName, innerSpace = field.Name, namespace+"."+name
+		}
+		inner, err := avroType(innerName, innerSpace, field.Type)
 		if err != nil {
 			return nil, err
 		}
@@ -129,8 +134,10 @@ func avroType(name, namespace string, t table.Type) (any, error) {
 		for i := range types {
 			fields[i] = object{"name": t.Fields[i].Name, "type": types[i], "default": nil}
 		}
-		// A record must not be named as a built-in type is.
-		return object{"type": "record", "name": name + "_", "namespace": namespace, "fields": fields}, nil
+		if _, builtIn := avroScalars[[2]string{name}]; builtIn || name == "null" {
+			name += "_"
+		}
+		return object{"type": "record", "name": name, "namespace": namespace, "fields": fields}, nil
 	case table.List:
 		return object{"type": "array", "items": types[0]}, nil
 	case table.Map:

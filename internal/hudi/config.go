@@ -91,7 +91,7 @@ func settings(o *option.Reader) table.Settings {
 	s := table.Settings{
 		TargetFileSize: o.Size(1<<30, optTargetSize), SmallFileSize: o.Size(300<<20, optSmallFile),
 		MaxGroupSize: o.Size(2<<30, optGroupSize), MaxGroups: positive(o, 0, optGroups), UsualGroups: 30,
-		LoneFiles: o.Flag(true, optLoneFiles), LargestFirst: true, OldestFirst: oldestFirst(o),
+		LoneFiles: o.Flag(true, optLoneFiles) || o.Text("", optSortColumns) != "", LargestFirst: true, OldestFirst: oldestFirst(o),
 		ClusterBy: table.SplitList(o.Text("", optSortColumns)), ChooseSlots: partitionFilter(o),
 		Encoding: table.Encoding{
 			Compression: strings.Replace(o.Word("gzip", optCodec), "uncompressed", "none", 1), ZstdLevel: o.Number(1, optZstdLevel),

@@ -96,7 +96,7 @@ func parseSchema(stated map[string]string, paths pathRules) (*schema, error) {
 		}
 	}
 	reader := &avroReader{schema: s, named: map[string]*avro.SchemaNode{}, identify: current.identify}
-	all, err := reader.field("", "", &avro.SchemaNode{Type: "record", Fields: fields}, 0)
+	all, err := reader.field("", "", "", &avro.SchemaNode{Type: "record", Namespace: root.Namespace, Fields: fields}, 0)
 	s.columns = all.Type.Fields
 	return s, err
 }

@@ -150,7 +150,9 @@ func (t *Table) applyCommits(ctx context.Context, v *view, asOf string) error {
 				switch s := v.find(partition, stat.FileID); {
 				case !ok || s != nil && s.replaced || replacedUnseen[[2]string{partition, stat.FileID}]:
 				case s != nil && s.Base.Name == file.Name:
-					s.rows = stat.Rows
+					if stat.Errors == 0 {
+						s.rows = stat.Rows
+					}
 				case s == nil || instant.Time > s.Base.Instant && (file.Version == 0 || len(s.Logs) == 0):
 					return fmt.Errorf("%s: the commit %s wrote this file, but it is missing%s", stat.Path, instant.Time, v.source())
 				}

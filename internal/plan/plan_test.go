@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,6 +18,8 @@ import (
 // A case in testdata is some lines and then "----" and the plan, up to a blank line.
 //
 //	slot NAME: FILE:SIZE[@CREATED][-DELETED] ...    files of 100 rows, which need ten times their size in memory
+//	held FILE, partial FILE, marked FILE ...        files that are held, that have logs, or that are sorted
+//	weigh FILE WEIGHT                               a file that fills a group as a larger one does
 //	plan KEY=VALUE ...                              the policy; a file is small under 100 bytes
 func TestCases(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
@@ -54,6 +57,20 @@ func runCase(input string) string {
 				})
 				needs[name] = 10 * number(size)
 			}
+		case "held", "partial", "marked", "weigh":
+			for i := range files {
+				switch file := &files[i]; {
+				case !slices.Contains(words[1:], file.Path):
+				case words[0] == "held":
+					file.Held = "it is held"
+				case words[0] == "partial":
+					file.Partial = "it has logs"
+				case words[0] == "marked":
+					file.Mark = table.MarkOf("sort", []string{"x"})
+				default:
+					file.Weight, file.Created = number(words[2]), time.Time{}
+				}
+			}
 		case "plan":
 			for _, word := range words[1:] {
 				key, value, _ := strings.Cut(word, "=")
@@ -64,6 +81,13 @@ func runCase(input string) string {
 	policy := Policy{
 		SmallFileSize: 100, DeletedRatio: 0.2, MinFiles: int(values["min-files"]), Full: values["full"] > 0, NeighboursOnly: values["ordered"] > 0,
 		OldestFirst: values["oldest-first"] > 0, MaxGroupSize: values["max-group-size"], MaxGroups: int(values["max-groups"]), MaxBytes: values["max-bytes"],
+	}
+	policy.LargestFirst, policy.LoneFiles, policy.Partials = values["largest-first"] > 0, values["lone"] > 0, values["partials"] > 0
+	policy.TargetFileSize, policy.Mark = values["target"], table.Merged
+	for _, column := range []string{"x", "y"} {
+		if values["by-"+column] > 0 {
+			policy.Mark = table.MarkOf("sort", []string{column})
+		}
 	}
 	p := Make(files, policy)
 	var lines []string
@@ -79,6 +103,9 @@ func runCase(input string) string {
 	}
 	for _, skip := range p.Skipped {
 		lines = append(lines, fmt.Sprintf("skip %s: %s", skip.File.Path, skip.Reason))
+	}
+	if file, found := p.OldestWaiting(); found && values["waiting"] > 0 {
+		lines = append(lines, "oldest waiting "+file.Path)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -50,7 +50,7 @@ class HudiTable(SparkTable):
     def create(self, columns, partitioned_by, options, version):
         options = {"primaryKey": "id", "hoodie.write.table.version": version or VERSIONS[-1], **STREAMING, **options}
         options |= {"hoodie.write.auto.upgrade": "false", "hoodie.embed.timeline.server": "false"}
-        properties = ", ".join(f"'{key}' = '{value}'" for key, value in options.items() if value is not None)
+        properties = ", ".join(f"'{key}' = '{value}'" for key, value in options.items())
         partitions = f"partitioned by ({partitioned_by})" if partitioned_by else ""
         self.sql(f"create table $t ({columns}) using hudi {partitions} location '{self.path}' tblproperties ({properties})")
 
@@ -159,7 +159,13 @@ class HudiTable(SparkTable):
                 ids = stated[kind, name, "id"]
                 assert (bound(ids.minValue), bound(ids.maxValue)) == (low, high)
                 found = [(stated[kind, name, column].valueCount, stated[kind, name, column].nullCount) for column in columns]
-                assert found == [(rows, rows - count) for count in present]
+                if kind == 3 or ids.isTightBound and self.by_lakecomb(name):
+                    assert found == [(rows, rows - count) for count in present]
+
+    def by_lakecomb(self, partition):
+        """Whether the newest file has Lakecomb's mark. Hudi's own counts of a partition include replaced files."""
+        newest = max((self.path / partition).glob("*.parquet"), key=lambda path: path.stem.split("_")[2])
+        return len(newest.stem.split("_")[1].split("-")[1]) == 10
 
     def age(self, values):
         """Commits until Hudi has compacted the metadata table, cleaned and archived all that is on the timeline now."""

@@ -35,7 +35,7 @@ def test_spark_reads_and_writes_an_imported_table(new_table, lakecomb, spark, tm
     with table.settings({"hoodie.write.table.version": str(version), "hoodie.write.auto.upgrade": "false"}):
         table.upsert(values("'new'"), 290, 310, {"hoodie.index.type": "BLOOM"})
         table.age(values())
-    assert table.ids() == list(range(310))
+    assert table.ids() == list(range(310)) and table.native_rows().total() == 310
     table.validate()
 
 

@@ -18,13 +18,13 @@ WRITE = "hoodie.datasource.write."
         ("p, q", {WRITE + "partitionpath.urlencode": "true", **ALL_INDEXES}, VALUES, ["--where", "p = 'é=%' or p is null"]),
         ("p, q", {WRITE + "hive_style_partitioning": "false", "hoodie.metadata.enable": "false"}, PLAIN, ["--partition", "p=p1"]),
         ("p, q", {WRITE + "drop.partition.columns": "true"}, PLAIN, ["--partition", "p=p1"]),
-        ("p, q", {"hoodie.populate.meta.fields": "false", "primaryKey": None}, PLAIN, []),
+        ("p, q", {"hoodie.populate.meta.fields": "false"}, PLAIN, []),
     ],
     ids=["unpartitioned", "escaped", "bare folders", "dropped columns", "no meta fields"],
 )
 def test_partition_styles(new_table, lakecomb, partitioned_by, options, values, choice):
     table = new_table(COLUMNS, partitioned_by, options)
-    with table.settings({"hoodie.spark.sql.insert.into.operation": "bulk_insert"}):
+    with table.settings({"hoodie.spark.sql.insert.into.operation": "insert" if values == VALUES else "bulk_insert"}):
         table.insert(values, 0, 12)
         table.insert(values, 12, 24)
     before = table.rows()
@@ -60,19 +60,18 @@ def test_columns_that_were_added_and_widened(new_table, lakecomb):
 
 def test_columns_that_were_renamed_and_dropped(new_table, lakecomb):
     table = new_table("id int, a string, b string, s struct<x: int, y: int>")
-    with table.settings({"hoodie.schema.on.read.enable": "true"}):
+    with table.settings({"hoodie.schema.on.read.enable": "true", "spark.sql.parquet.enableVectorizedReader": "false"}):
         table.insert("cast(id as int), 'first a', 'first b', named_struct('x', 1, 'y', 2)", 0, 5)
-        table.sql("alter table $t drop column b")
-        table.sql("alter table $t rename column a to b")
-        table.sql("alter table $t add columns (a string)")
-        table.sql("alter table $t rename column s.x to z")
-        with table.settings({"hoodie.datasource.write.schema.allow.auto.evolution.column.drop": "true"}):
-            table.insert("cast(id as int), 'second b', named_struct('z', 3, 'y', 4), 'second a'", 5, 10)
+        with table.settings({WRITE + "schema.allow.auto.evolution.column.drop": "true"}):
+            for change in ["drop column b", "rename column a to b", "add columns (a string)", "rename column s.x to z"]:
+                table.sql("alter table $t " + change)
+        table.insert("cast(id as int), 'second b', named_struct('z', 3, 'y', 4), 'second a'", 5, 10)
         before = table.rows()
         assert sum("('a', None), ('b', 'first a')" in row and "z=1" in row for row in before) == 5
         assert lakecomb("optimize", table, "--by", "b")["after"]["files"] == 1
         assert table.rows_either_way() == before
-        table.sql("alter table $t rename column a to c")
+        with table.settings({WRITE + "schema.allow.auto.evolution.column.drop": "true"}):
+            table.sql("alter table $t rename column a to c")
         before = table.rows()
         assert sum("('c', 'second a')" in row for row in before) == 5
         assert lakecomb("optimize", table, "--by", "c")["committed"]

@@ -4,7 +4,7 @@ import pytest
 from hoodie import ALL_INDEXES, MODERN, VERSIONS
 
 COLUMNS = """id int, x int, note string, price decimal(10, 2), wide decimal(28, 14), ratio double, share float, flag boolean,
-    day date, at timestamp, raw binary, big bigint, tags array<string>, pairs array<struct<n: int>>, counts map<string, int>,
+    day date, at timestamp, raw binary, big bigint, tags array<string>, pairs array<struct<n: int, m: int>>, counts map<string, int>,
     place struct<city: string, zip: int>, p string"""
 
 
@@ -12,7 +12,7 @@ def values(note="concat('né', id % 7)"):
     return f"""cast(id as int), cast(id * 37 % 101 as int), if(id % 5 = 0, null, {note}), (id - 150) / 4, id * -1234567.125,
         id / 8, cast(id as float) / 4, id % 2 = 0, date_add(date'2026-01-01', cast(id as int)), timestamp_micros(id * 1000001),
         unhex(hex(id % 100 + 16)), id * 10000000000, if(id % 4 = 0, null, array('a', string(id))),
-        array(named_struct('n', cast(id as int))), map('k', cast(id as int)), named_struct('city', string(id % 3), 'zip', 1),
+        array(named_struct('n', cast(id as int), 'm', 1)), map('k', cast(id as int)), named_struct('city', string(id % 3), 'zip', 1),
         concat('p', id % 2)"""
 
 
@@ -81,7 +81,8 @@ def test_a_table_with_every_index(new_table, lakecomb, version):
     table = new_table(COLUMNS, "p", ALL_INDEXES | {"hoodie.index.type": "RECORD_INDEX"}, version)
     fill(table)
     if MODERN:
-        table.sql("create index by_x on $t (x)")
+        with table.settings({"hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider"}):
+            table.sql("create index by_x on $t (x)")
     before = table.rows()
     tiny = ["-o", "hoodie.index.bloom.num_entries=20", "-o", "hoodie.bloom.index.filter.dynamic.max.entries=40"]
     assert lakecomb("optimize", table, "--layout", "stitch", "--partition", "p=p0")["after"]["files"] == 1

@@ -31,7 +31,7 @@ def test_the_groups_are_those_that_hudi_schedules(new_table, lakecomb, tmp_path)
         pairs,
         pairs | {STRATEGY + "small.file.limit": str(largest - 5000), STRATEGY + "partition.regex.pattern": "p=.1"},
         pairs | {STRATEGY + "max.num.groups": "2", STRATEGY + "target.file.max.bytes": "500000"},
-        pairs | {STRATEGY + "single.group.clustering.enabled": "false", STRATEGY + "sort.columns": "id"},
+        pairs | {STRATEGY + "single.group.clustering.enabled": "false"},
     ] + [pairs | {STRATEGY + "file.slices.sort.by": "INSTANT_TIME,SIZE"}] * MODERN
     seen = []
     for options in cases:
@@ -124,7 +124,14 @@ def test_a_run_beside_a_writer_and_a_killed_one(new_table, lakecomb, paused):
     table.validate()
 
     # Nor does it trust a delta commit of the metadata table whose clustering never completed.
-    lakecomb("optimize", table, "--by", "id")
+    # A folder that cannot be removed keeps the markers there, as a crash just before the commit would.
+    table.insert(VALUES, 60, 80)
+    rows, run = table.rows(), paused(table)
+    (markers,) = (table.path / ".hoodie/.temp").iterdir()
+    (obstacle := table.path / ".hoodie/metadata/.hoodie/.temp" / markers.name / "0" / "0").mkdir(parents=True)
+    assert run.communicate("\n")[0] == "committed\n"
+    obstacle.rmdir()
+    obstacle.parent.rmdir()
     table.timeline("*.replacecommit")[-1].unlink()
     assert table.rows_either_way() == rows
     table.cluster("execute")

@@ -12,7 +12,6 @@ import (
 	"lakecomb/internal/hudi/hfile"
 	"lakecomb/internal/hudi/logfile"
 	"lakecomb/internal/hudi/marker"
-	"lakecomb/internal/hudi/model"
 	"lakecomb/internal/hudi/slice"
 	"lakecomb/internal/hudi/timeline"
 	"lakecomb/internal/storage"
@@ -71,7 +70,7 @@ func (u *Update) Commit(ctx context.Context, instant string, clock timeline.Cloc
 	if err != nil {
 		return err
 	}
-	commit.Extra = map[string]string{"schema": cmp.Or(t.schema, model.MetadataRecord(t.version, false))}
+	commit.Extra = map[string]string{"schema": t.schema}
 	content, err := at.Encode(commit)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"lakecomb/internal/hudi/model"
 	"lakecomb/internal/hudi/slice"
 	"lakecomb/internal/hudi/timeline"
 	"lakecomb/internal/storage"
@@ -45,7 +46,7 @@ type Table struct {
 	data    *timeline.Timeline
 	// stated has the sizes that completed commits give their files, by path within the metadata table.
 	stated map[string]int64
-	// schema is that of the newest commit.
+	// schema is that of the newest commit. New blocks keep to it, as some readers cannot merge two.
 	schema string
 	// unborn has the file IDs of each partition of a table that is yet to be written.
 	unborn map[string][]string
@@ -60,7 +61,7 @@ func locate(store storage.Store, version int) timeline.Location {
 
 // Open reads the timeline of the metadata table. That of the data table must have been read before.
 func Open(ctx context.Context, data *timeline.Timeline, version int) (*Table, error) {
-	t := &Table{store: data.Store, version: version, data: data, stated: map[string]int64{}}
+	t := &Table{store: data.Store, version: version, data: data, schema: model.MetadataRecord(version), stated: map[string]int64{}}
 	var err error
 	if t.Timeline, err = locate(t.store, version).Read(ctx); err != nil {
 		return nil, err

@@ -34,10 +34,13 @@ type Update struct {
 
 // NewUpdate starts the delta commit for an instant, which may write to those partitions.
 func (t *Table) NewUpdate(ctx context.Context, instant string, partitions []string, scratch table.Scratch) (*Update, error) {
-	u := &Update{table: t, schema: model.MetadataRecord(t.version, true), spans: map[string][2]int{}}
+	u := &Update{table: t, spans: map[string][2]int{}}
 	var err error
-	if u.codec, err = avro.Parse(u.schema); err != nil {
-		return nil, err
+	if u.schema, err = model.WithMetaColumns(t.schema); err == nil {
+		u.codec, err = avro.Parse(u.schema)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: the schema of the newest commit: %w", t.Timeline.Dir, err)
 	}
 	compactions, err := t.pendingCompactions(ctx)
 	if err != nil {
@@ -81,7 +84,9 @@ func (u *Update) Close() { u.sorter.Close() }
 
 // encode stores a record, without its key as in all of Hudi's HFiles, and returns the number for add.
 func (u *Update) encode(kind int, field string, content any) ([]byte, error) {
-	value, err := u.codec.Encode(map[string]any{"key": "", "type": kind, field: content})
+	record := map[string]any{"key": "", "type": kind, "filesystemMetadata": nil}
+	record[field] = content
+	value, err := u.codec.Encode(record)
 	u.values = append(u.values, value)
 	return binary.BigEndian.AppendUint32(nil, uint32(len(u.values)-1)), err
 }

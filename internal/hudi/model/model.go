@@ -3,6 +3,7 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 )
@@ -106,10 +107,26 @@ func MetaColumns() []string {
 	return []string{"_hoodie_commit_time", "_hoodie_commit_seqno", "_hoodie_record_key", "_hoodie_partition_path", "_hoodie_file_name"}
 }
 
-// MetadataRecord is the schema of the metadata table's records in a table version. Log blocks hold
-// them with the meta columns, and commits state them without.
-func MetadataRecord(version int, metaColumns bool) string {
+// WithMetaColumns returns a record's schema as log blocks have it. Commits state it without them.
+func WithMetaColumns(schema string) (string, error) {
+	var root map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(schema), &root); err != nil || strings.Contains(schema, `"`+MetaColumns()[0]+`"`) {
+		return schema, err
+	}
+	root["fields"] = []byte("[" + optional(`"string"`, MetaColumns()...) + "," + strings.TrimPrefix(string(root["fields"]), "["))
+	text, err := json.Marshal(root)
+	return string(text), err
+}
+
+// MetadataRecord is the schema of the metadata table's records in a table version.
+func MetadataRecord(version int) string {
 	defined, named := wrappers()
+	if version >= 9 {
+		named += `,"LocalDateWrapper"`
+		defined += "," + record("LocalDateWrapper", required(integer, "value")) + "," +
+			record("ArrayWrapper", optional(listOf(`["null",`+named+`]`), "wrappedValues"))
+		named += `,"ArrayWrapper"`
+	}
 	deleted := required(boolean, "isDeleted")
 	stats := []string{
 		optional(text, "fileName", "columnName"), optional(defined, "minValue"), optional(named, "maxValue"),
@@ -125,16 +142,12 @@ func MetadataRecord(version int, metaColumns bool) string {
 	if version >= 9 {
 		stats = append(stats, optional(record("HoodieValueTypeInfo", required(integer, "typeOrdinal"), optional(text, "additionalInfo")), "valueType"))
 	}
-	var fields []string
-	if metaColumns {
-		fields = append(fields, optional(`"string"`, MetaColumns()...))
-	}
-	fields = append(fields, required(text, "key"), required(integer, "type"),
+	fields := []string{required(text, "key"), required(integer, "type"),
 		optional(mapOf(record("HoodieMetadataFileInfo", required(long, "size"), deleted)), "filesystemMetadata"),
 		optional(record("HoodieMetadataBloomFilter",
 			required(text, "type"), required(text, "timestamp"), required(`"bytes"`, "bloomFilter"), deleted), "BloomFilterMetadata"),
 		optional(record("HoodieMetadataColumnStats", stats...), "ColumnStatsMetadata"),
-		optional(record("HoodieRecordIndexInfo", location...), "recordIndexMetadata"))
+		optional(record("HoodieRecordIndexInfo", location...), "recordIndexMetadata")}
 	if version >= 8 {
 		fields = append(fields, optional(record("HoodieSecondaryIndexInfo", deleted), "SecondaryIndexMetadata"))
 	}

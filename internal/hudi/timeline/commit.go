@@ -27,6 +27,8 @@ type WriteStat struct {
 	Previous string `avro:"prevCommit" json:"prevCommit"`
 	Rows     int64  `avro:"numWrites" json:"numWrites"`
 	Size     int64  `avro:"fileSizeInBytes" json:"fileSizeInBytes"`
+	// Errors counts the rows that could not be written. Rows may include them.
+	Errors int64 `avro:"totalWriteErrors" json:"totalWriteErrors"`
 	// LogVersion is zero for a base file.
 	LogVersion int32 `avro:"logVersion" json:"logVersion"`
 }

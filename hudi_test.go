@@ -1,0 +1,216 @@
+package lakecomb
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"lakecomb/internal/fixture"
+)
+
+const strategy = "hoodie.clustering.plan.strategy."
+
+func sharedHudi(t *testing.T, name string) (*Table, string) {
+	t.Helper()
+	dir := fixture.Unzip(t, fixture.Shared(t, "hudi/"+name+".zip"))
+	return fixture.Must(Open(t.Context(), dir, OpenOptions{})), dir
+}
+
+func writeFiles(t *testing.T, dir string, files map[string]string) {
+	t.Helper()
+	for name, content := range files {
+		name = filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// sketch makes a table of version 6 whose files have only names and sizes, which is all that a plan
+// for Hudi's executors needs.
+func sketch(t *testing.T, properties string, sizes map[string]int) string {
+	t.Helper()
+	files := map[string]string{
+		".hoodie/hoodie.properties":        "hoodie.table.name=t\nhoodie.table.version=6\n" + properties,
+		".hoodie/20260101000000000.commit": "{}",
+	}
+	for name, size := range sizes {
+		files[name] = strings.Repeat("x", size)
+		if !strings.HasPrefix(name, ".hoodie") {
+			files[path.Join(path.Dir(name), ".hoodie_partition_metadata")] = ""
+		}
+	}
+	dir := t.TempDir()
+	writeFiles(t, dir, files)
+	return dir
+}
+
+func plannedIDs(t *testing.T, dir string, open OpenOptions, options OptimizeOptions) string {
+	t.Helper()
+	options.DryRun, options.ScheduleOnly = true, true
+	var groups []string
+	for _, group := range fixture.Must(fixture.Must(Open(t.Context(), dir, open)).Optimize(t.Context(), options)).Groups {
+		ids := ""
+		for _, file := range group.Files {
+			ids += strings.TrimPrefix(path.Base(file), ".")[:1]
+		}
+		groups = append(groups, ids)
+	}
+	return strings.Join(groups, " ")
+}
+
+func TestHudisOptionsShapeThePlan(t *testing.T) {
+	dir := sketch(t, "", map[string]int{
+		"2020/01/a_0-1-1_20200101000001.parquet": 10, "2020/01/b_0-1-1_20200101000000999.parquet": 20,
+		"2020/01/c_0-1-1_20200101000001500.parquet": 40, "2020/01/.d_20200101000009000.log.1_0-1-1": 1,
+		"2020/02/e_0-1-1_20190101000000000.parquet": 5, "2020/02/f_0-1-1_20260102000000000.parquet": 5, // never committed
+		"2020/03/g_0-1-1_20210101000000000.parquet": 7,
+	})
+	type options = map[string]string
+	for want, cases := range map[string][]options{
+		"dcba e g": {nil, {"hoodie.clustering.earlier_instants_first": "false"}, {strategy + "file.slices.sort.by": "size"}},
+		"dbac e g": {{"hoodie.clustering.earlier_instants_first": "true"}, {strategy + "file.slices.sort.by": "INSTANT_TIME, SIZE"}},
+		"c dba e":  {{strategy + "max.bytes.per.group": "60", "hoodie.parquet.max.file.size": "30", strategy + "max.num.groups": "3"}},
+		"da e g":   {{strategy + "small.file.limit": "20"}},
+		"dcba":     {{strategy + "single.group.clustering.enabled": "false"}, {strategy + "partition.regex.pattern": ".*1"}},
+		"e g": {
+			{strategy + "partition.selected": "2020/03,2020/02"}, {"hoodie.clustering.plan.partition.filter.mode": "RECENT_DAYS"},
+			{"hoodie.clustering.plan.partition.filter.mode": "SELECTED_PARTITIONS", strategy + "cluster.begin.partition": "2020/02"},
+		},
+	} {
+		for _, given := range cases {
+			for _, open := range []OpenOptions{{Options: given}, {Properties: given}} {
+				if got := plannedIDs(t, dir, open, OptimizeOptions{}); got != want {
+					t.Errorf("%v: %s, not %s", open, got, want)
+				}
+			}
+		}
+	}
+	open := OpenOptions{Options: options{strategy + "partition.selected": "2020/01"}}
+	if got := plannedIDs(t, dir, open, OptimizeOptions{Partitions: []string{"03", "2020/02"}, OldestFirst: true, MaxGroups: 1}); got != "e" {
+		t.Errorf("flags beat options, but the plan is %s", got)
+	}
+}
+
+func TestPendingInstantsHoldFiles(t *testing.T) {
+	const intent = `{"operationType": %q, "partitionToWriteStats": {"p": [{"fileId": "a"}]}}`
+	for want, pending := range map[string]map[string]string{
+		"b c":  {"20260102000000000.inflight": fmt.Sprintf(intent, "UPSERT")},
+		"c":    {"20260102000000000.replacecommit.inflight": fmt.Sprintf(intent, "INSERT_OVERWRITE")},
+		"":     {"20260102000000000.commit.requested": ""},
+		"ab c": {"20260102000000000.inflight": "", "20260103000000000.clean.requested": ""},
+	} {
+		dir := sketch(t, "", map[string]int{"p/a_0-1-1_2020.parquet": 2, "p/b_0-1-1_2020.parquet": 1, "q/c_0-1-1_2020.parquet": 1})
+		writeFiles(t, dir+"/.hoodie", pending)
+		if got := plannedIDs(t, dir, OpenOptions{}, OptimizeOptions{}); got != want {
+			t.Errorf("%v: %q", pending, got)
+		}
+	}
+}
+
+func TestWhatCannotBeKeptRightIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		properties, file, reason string
+		schedulable              bool
+	}{
+		{"hoodie.table.version=5", "a_0-1-1_2020.parquet", "table version 5", false},
+		{"hoodie.bootstrap.base.path=/old", "a_0-1-1_2020.parquet", "bootstrapped", false},
+		{"", "00000001-5f3a_0-1-1_2020.parquet", "bucket index", false},
+		{"hoodie.table.base.file.format=ORC", "a_0-1-1_2020.orc", "ORC", true},
+		{"hoodie.table.metadata.partitions.inflight=record_index", "a_0-1-1_2020.parquet", "being built", true},
+		{`hoodie.table.create.schema={"type":"record","name":"r","fields":[{"name":"u","type":["int","string"]}]}`, "a_0-1-1_2020.parquet", `"u"`, true},
+	} {
+		dir := sketch(t, c.properties, map[string]int{c.file: 1})
+		tbl, before := fixture.Must(Open(t.Context(), dir, OpenOptions{})), fixture.Contents(t, dir)
+		_, err := tbl.Optimize(t.Context(), OptimizeOptions{})
+		if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), c.reason) || strings.Contains(err.Error(), "--schedule-only") != c.schedulable {
+			t.Errorf("%s: %v", c.reason, err)
+		}
+		if !cmp.Equal(before, fixture.Contents(t, dir)) {
+			t.Errorf("%s: the table changed", c.reason)
+		}
+		if _, err := tbl.Optimize(t.Context(), OptimizeOptions{ScheduleOnly: true}); (err == nil) != c.schedulable {
+			t.Errorf("%s: %v", c.reason, err)
+		}
+	}
+}
+
+func TestDamagedHudiMetadataIsNamed(t *testing.T) {
+	original, source := sharedHudi(t, "cow_v9_txns_simple_meta")
+	rows := hashOf(t, original)
+	for _, pattern := range []string{
+		"hoodie.properties", "timeline/*.replacecommit", "timeline/*.commit", "metadata/.hoodie/timeline/*.deltacommit", ".index_defs/index.json",
+		"metadata/files/files-*_2026*.hfile", "metadata/files/.files-*.log.*", "metadata/column_stats/.col-*.log.*",
+		"metadata/record_index/.record-index-0001*.log.*",
+	} {
+		name := fixture.Must(filepath.Rel(source, slices.Max(fixture.Must(filepath.Glob(source+"/.hoodie/"+pattern)))))
+		data := string(fixture.Must(os.ReadFile(filepath.Join(source, name))))
+		damages := []string{"", data[:len(data)/2], strings.Repeat("?", len(data))}
+		if strings.Contains(name, "files/.") {
+			at := strings.Index(data, "DATABLK*") + 60
+			damages = append(damages, data[:at]+"??"+data[at+2:])
+		} else if strings.Contains(name, "record_index") {
+			damages = damages[:2] // it is only added to, so only its length is checked
+		}
+		for i, damaged := range damages {
+			tbl, dir := copyOf(t, source)
+			writeFiles(t, dir, map[string]string{name: damaged})
+			before := fixture.Contents(t, dir)
+			_, err := tbl.Optimize(t.Context(), OptimizeOptions{SmallFileSize: 437500})
+			if err == nil || !strings.Contains(err.Error(), name) || !cmp.Equal(before, fixture.Contents(t, dir)) {
+				t.Errorf("%s, damage %d: %v", name, i, err)
+			}
+		}
+	}
+	if result := fixture.Must(original.Optimize(t.Context(), OptimizeOptions{SmallFileSize: 437500})); !result.Committed || hashOf(t, original) != rows {
+		t.Errorf("the undamaged table: %+v", result)
+	}
+}
+
+func TestExplainSkipsByTheStatisticsThatSparkWrote(t *testing.T) {
+	tbl, _ := sharedHudi(t, "cow_v9_txns_simple_meta")
+	for range 2 {
+		for where, want := range map[string]int64{"amount > 1000000": 0, "txn_date < '2000-01-01'": 0, "txn_id is null": 0, "txn_id = 'TXN-001' and region = 'us'": 1} {
+			if got := fixture.Must(tbl.Explain(t.Context(), ExplainOptions{Where: where})).Files; got.Read != want {
+				t.Errorf("%s: %+v", where, got)
+			}
+		}
+		if got := fixture.Must(tbl.Explain(t.Context(), ExplainOptions{Where: "amount > 0"})).Files; got.Read != got.Total {
+			t.Errorf("%+v", got)
+		}
+		fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{By: []string{"amount"}}))
+	}
+}
+
+func TestAStoredPlanIsRunOrLeftAsItWas(t *testing.T) {
+	tbl, dir := newTable(t, 3, 30, plainRow, ImportOptions{Format: "hudi", PartitionBy: []string{"day"}, TargetFileSize: 64 << 10})
+	rows := hashOf(t, tbl)
+	scheduled := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{ScheduleOnly: true, By: []string{"x"}, MaxGroups: 2}))
+	if scheduled.Committed || scheduled.OldestWaiting == nil {
+		t.Errorf("%+v", scheduled)
+	}
+	before := fixture.Contents(t, dir)
+	_, err := withFaults(tbl, func(operation, name string) error {
+		if operation == "put" && strings.HasSuffix(name, ".replacecommit") {
+			return os.ErrPermission
+		}
+		return nil
+	}).Optimize(t.Context(), OptimizeOptions{RunPending: true})
+	if diff := cmp.Diff(before, fixture.Contents(t, dir)); !errors.Is(err, os.ErrPermission) || diff != "" {
+		t.Error(err, diff)
+	}
+	ran := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{RunPending: true}))
+	if ran.Version != scheduled.Scheduled || !cmp.Equal(ran.Groups, scheduled.Groups) || !slices.Equal(ran.By, []string{"x"}) || hashOf(t, tbl) != rows {
+		t.Errorf("%+v", ran)
+	}
+	if again := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{RunPending: true})); again.Committed {
+		t.Errorf("%+v", again)
+	}
+}
