@@ -85,7 +85,9 @@ class Bench:
         """Has Spark write a workload as a Paimon table of 200 files."""
         source = self.generate(workload)
         self.spark.conf.set("spark.sql.files.openCostInBytes", "1g")  # a task, and so a file, for each source file
-        self.spark.sql(f"create table if not exists {workload} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`")
+        self.spark.sql(
+            f"create table if not exists {workload} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`"
+        )
         return self.database / workload
 
     def copy(self, table: Path, name: str = "copy") -> Path:

@@ -69,7 +69,9 @@ def planning(bench: Bench) -> None:
     for groups in [25_000, 50_000, 100_000]:
         table = bench.database / f"groups{groups}"
         small = ["-o", "hoodie.index.bloom.num_entries=10"]
-        bench.lakecomb("import", tiny_source(bench, groups, groups // 100), table, "--format", "hudi", "--partition-by", "p", *small)
+        bench.lakecomb(
+            "import", tiny_source(bench, groups, groups // 100), table, "--format", "hudi", "--partition-by", "p", *small
+        )
         contenders[str(groups)] = dry_run(table)
     print_table(
         ["File groups", "Time", "Time for each", "Peak memory (target: under 256 MiB)"],
@@ -86,11 +88,27 @@ def backlog(bench: Bench) -> None:
     rows = []
     for order in [[], ["--oldest-first"]]:
         table = bench.database / f"backlog{len(order)}"
-        plain = ["-o", "hoodie.write.table.version=6", "-o", "hoodie.metadata.enable=false", "-o", "hoodie.index.bloom.num_entries=10"]
+        plain = [
+            "-o",
+            "hoodie.write.table.version=6",
+            "-o",
+            "hoodie.metadata.enable=false",
+            "-o",
+            "hoodie.index.bloom.num_entries=10",
+        ]
         bench.lakecomb("import", source, table, "--format", "hudi", "--partition-by", "p", *plain)
         samples = sorted(table.glob("p=*/*.parquet"))
         size = max(sample.stat().st_size for sample in samples)
-        limits = ["--max-groups", 4, "--max-group-size", 4 * size, "--small-file-size", size + 1, "-o", "hoodie.index.bloom.num_entries=1000"]
+        limits = [
+            "--max-groups",
+            4,
+            "--max-group-size",
+            4 * size,
+            "--small-file-size",
+            size + 1,
+            "-o",
+            "hoodie.index.bloom.num_entries=1000",
+        ]
         arrived, ages = {}, {}
         for n in range(1, rounds + 1):
             # An instant before the timeline's start counts as committed and archived.

@@ -10,7 +10,15 @@ import skipping
 import speed
 from harness import Bench
 
-BENCHMARKS = {"speed": speed.run, "stitch": speed.stitch, "skipping": skipping.run, "manifests": manifests.run, "hudi": hudi_tables.speed, "planning": hudi_tables.planning, "backlog": hudi_tables.backlog}
+BENCHMARKS = {
+    "speed": speed.run,
+    "stitch": speed.stitch,
+    "skipping": skipping.run,
+    "manifests": manifests.run,
+    "hudi": hudi_tables.speed,
+    "planning": hudi_tables.planning,
+    "backlog": hudi_tables.backlog,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -104,7 +104,7 @@ func versionProperties(version int, name, kind string) map[string]string {
 		maps.Copy(properties, map[string]string{
 			"hoodie.timeline.layout.version": "2", keyTimelinePath: "timeline", "hoodie.timeline.history.path": "history",
 			"hoodie.archivelog.folder": "history", "hoodie.table.initial.version": strconv.Itoa(version),
-			"hoodie.record.merge.mode": "COMMIT_TIME_ORDERING",
+			keyMergeMode: "COMMIT_TIME_ORDERING",
 		})
 	}
 	properties[keyChecksum] = checksum(properties)
@@ -140,6 +140,16 @@ func newProperties(o *option.Reader, folder string, definition table.Definition,
 	for key, list := range map[string][]string{keyPartitionFields: partitions, keyRecordKeyFields: keys} {
 		if len(list) > 0 {
 			properties[key] = strings.Join(list, ",")
+		}
+	}
+	if ordering := o.Text("", optNewOrdering); ordering != "" {
+		columns, err := definition.Schema.FindAll([]string{ordering})
+		if err != nil {
+			return nil, err
+		}
+		properties[map[bool]string{false: "hoodie.table.precombine.field", true: "hoodie.table.ordering.fields"}[version >= 9]] = definition.Schema[columns[0]].Name
+		if version >= 8 {
+			properties[keyMergeMode] = "EVENT_TIME_ORDERING"
 		}
 	}
 	properties[keyHiveStyle], properties[keyURLEncode], properties[keyBaseFormat] = strconv.FormatBool(o.Flag(true, keyHiveStyle)), "true", "PARQUET"
@@ -203,7 +213,7 @@ func (t *unborn) describeIndexes(ctx context.Context, instant string) error {
 	})
 	if c.version >= 8 {
 		delete(own, keyGeneratorClass)
-		own[keyGeneratorType], own["hoodie.record.merge.mode"] = "HOODIE_TABLE_METADATA", "CUSTOM"
+		own[keyGeneratorType], own[keyMergeMode] = "HOODIE_TABLE_METADATA", "CUSTOM"
 		own["hoodie.record.merge.strategy.id"] = "00000000-0000-0000-0000-000000000000"
 	}
 	for _, partition := range x.partitions {

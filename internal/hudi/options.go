@@ -15,6 +15,7 @@ const (
 	keyIndexDefs       = "hoodie.table.index.defs.path"
 	keyBaseFormat      = "hoodie.table.base.file.format"
 	keyMetaFields      = "hoodie.populate.meta.fields"
+	keyMergeMode       = "hoodie.record.merge.mode"
 	keyTimelinePath    = "hoodie.timeline.path"
 	keyHiveStyle       = "hoodie.datasource.write.hive_style_partitioning"
 	keyURLEncode       = "hoodie.datasource.write.partitionpath.urlencode"
@@ -54,6 +55,7 @@ const (
 
 	optNewVersion     = "hoodie.write.table.version"
 	optNewRecordKey   = "hoodie.datasource.write.recordkey.field"
+	optNewOrdering    = "hoodie.datasource.write.precombine.field"
 	optNewMetadata    = "hoodie.metadata.enable"
 	optNewColumnStats = "hoodie.metadata.index.column.stats.enable"
 )
@@ -68,4 +70,4 @@ var runOptions = []string{
 }
 
 // createOptions say what kind of table to make. It may also be given those of a run, to keep.
-var createOptions = []string{keyName, keyType, keyHiveStyle, optNewVersion, optNewRecordKey, optNewMetadata, optNewColumnStats}
+var createOptions = []string{keyName, keyType, keyHiveStyle, optNewVersion, optNewRecordKey, optNewOrdering, optNewMetadata, optNewColumnStats}

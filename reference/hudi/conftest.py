@@ -2,12 +2,18 @@ import itertools
 
 import engines
 import pytest
-from hoodie import RELEASE, HudiTable
+from hoodie import MODERN, RELEASE, HudiTable
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if MODERN or not item.get_closest_marker("modern")]
 
 
 @pytest.fixture(scope="session")
 def spark(warehouse):
-    session = engines.start_hudi(RELEASE, warehouse, "3g", engines.QUICK | {"spark.master": "local[1]", "spark.sql.shuffle.partitions": "1"})
+    session = engines.start_hudi(
+        RELEASE, warehouse, "3g", engines.QUICK | {"spark.master": "local[1]", "spark.sql.shuffle.partitions": "1"}
+    )
     yield session
     session.stop()
 

@@ -48,7 +48,13 @@ class HudiTable(SparkTable):
         return super().sql(statement)
 
     def create(self, columns, partitioned_by, options, version):
-        options = {"primaryKey": "id", "hoodie.write.table.version": version or VERSIONS[-1], **STREAMING, **options}
+        options = {
+            "primaryKey": "id",
+            "preCombineField": "id",
+            "hoodie.write.table.version": version or VERSIONS[-1],
+            **STREAMING,
+            **options,
+        }
         options |= {"hoodie.write.auto.upgrade": "false", "hoodie.embed.timeline.server": "false"}
         properties = ", ".join(f"'{key}' = '{value}'" for key, value in options.items())
         partitions = f"partitioned by ({partitioned_by})" if partitioned_by else ""
@@ -90,7 +96,9 @@ class HudiTable(SparkTable):
 
     def native_rows(self):
         """The rows as the hudi package, which is written in Rust, reads them."""
-        return counted(row for batch in HudiTableBuilder.from_base_uri(str(self.path)).build().read() for row in batch.to_pylist())
+        return counted(
+            row for batch in HudiTableBuilder.from_base_uri(str(self.path)).build().read() for row in batch.to_pylist()
+        )
 
     def ids(self):
         return sorted(row.id for row in self.read().select("id").collect())
@@ -115,7 +123,9 @@ class HudiTable(SparkTable):
         return sorted((folder / "timeline" if (folder / "timeline").is_dir() else folder).glob("[0-9]" + pattern))
 
     def plan(self):
-        return avro((self.timeline("*.clustering.requested") + self.timeline("*.replacecommit.requested"))[-1])[0]["clusteringPlan"]
+        return avro((self.timeline("*.clustering.requested") + self.timeline("*.replacecommit.requested"))[-1])[0][
+            "clusteringPlan"
+        ]
 
     def cluster(self, op, options=None, order=None):
         with self.settings(options or {}):
@@ -142,7 +152,9 @@ class HudiTable(SparkTable):
             return r.partitionName, f"{r.fileIdHighBits % 2**64:016x}{r.fileIdLowBits % 2**64:016x}{r.fileIndex}"
 
         rows = self.sql("select _hoodie_record_key, _hoodie_partition_path, _hoodie_file_name from stored")
-        assert {r.key: place(r) for r in records} == {key: (path, name.split("_")[0].replace("-", "")) for key, path, name in rows}
+        assert {r.key: place(r) for r in records} == {
+            key: (path, name.split("_")[0].replace("-", "")) for key, path, name in rows
+        }
 
     def check_statistics(self, records, indexes):
         """Compares the counts of every column, and the bounds of id, with those of the rows."""
@@ -155,7 +167,9 @@ class HudiTable(SparkTable):
         columns = columns["sourceFields"]
         counts = ", ".join(f"count(`{column}`)" for column in columns)
         for kind, by in [(3, "_hoodie_file_name"), (6, "_hoodie_partition_path")][: 1 + ("partition_stats" in indexes)]:
-            for name, rows, low, high, *present in self.sql(f"select {by}, count(*), min(id), max(id), {counts} from stored group by 1"):
+            for name, rows, low, high, *present in self.sql(
+                f"select {by}, count(*), min(id), max(id), {counts} from stored group by 1"
+            ):
                 ids = stated[kind, name, "id"]
                 assert (bound(ids.minValue), bound(ids.maxValue)) == (low, high)
                 found = [(stated[kind, name, column].valueCount, stated[kind, name, column].nullCount) for column in columns]

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from hoodie import VERSIONS
+from hoodie import STREAMING, VERSIONS
 from test_life import COLUMNS, FILTERS, values
 
 
@@ -15,8 +15,10 @@ def test_spark_reads_and_writes_an_imported_table(new_table, lakecomb, spark, tm
         source.write.parquet(str(tmp_path / "source"))
     table = new_table()
     options = [f"hoodie.write.table.version={version}", "hoodie.datasource.write.recordkey.field=id"]
-    options += ["hoodie.metadata.index.column.stats.enable=true"]
-    result = lakecomb("import", tmp_path / "source", table, "--format", "hudi", "--partition-by", "p", *(f"-o{o}" for o in options))
+    options += ["hoodie.metadata.index.column.stats.enable=true", "hoodie.datasource.write.precombine.field=id"]
+    result = lakecomb(
+        "import", tmp_path / "source", table, "--format", "hudi", "--partition-by", "p", *(f"-o{o}" for o in options)
+    )
     assert result["files"] == 6
 
     def rows(frame):
@@ -28,12 +30,16 @@ def test_spark_reads_and_writes_an_imported_table(new_table, lakecomb, spark, tm
     table.adopt()
     table.validate()
     table.check_filters(FILTERS)
-    assert table.files_read("big < 100000000000") == lakecomb("explain", table, "--where", "big < 100000000000")["files"]["read"] == 2
+    assert (
+        table.files_read("big < 100000000000")
+        == lakecomb("explain", table, "--where", "big < 100000000000")["files"]["read"]
+        == 2
+    )
 
     lakecomb("optimize", table, "--by", "x")
     assert table.rows_either_way() == before
     with table.settings({"hoodie.write.table.version": str(version), "hoodie.write.auto.upgrade": "false"}):
-        table.upsert(values("'new'"), 290, 310, {"hoodie.index.type": "BLOOM"})
+        table.upsert(values("'new'"), 290, 310, {"hoodie.index.type": "BLOOM", **STREAMING})
         table.age(values())
     assert table.ids() == list(range(310)) and table.native_rows().total() == 310
     table.validate()

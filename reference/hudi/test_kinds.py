@@ -5,8 +5,11 @@ from hoodie import ALL_INDEXES, MODERN, STRATEGY
 from tables import contents
 
 COLUMNS = "id int, day date, p string, q int"
-# The day is one that Spark's older calendar reads differently.
-VALUES = "cast(id as int), date'1500-03-01', element_at(array('a/b c', 'é=%', null), cast(id % 3 + 1 as int)), cast(id % 2 as int)"
+VALUES = (
+    "cast(id as int), date'2026-01-01', element_at(array('a/b c', 'é=%', null), cast(id % 3 + 1 as int)), cast(id % 2 as int)"
+)
+# Spark reads such a day only from a file that says which calendar it is in.
+ANCIENT = "cast(id as int), date'1500-03-01', concat('p', id % 2), 0"
 PLAIN = "cast(id as int), date'2026-01-01', concat('p', id % 2), 0"
 WRITE = "hoodie.datasource.write."
 
@@ -16,7 +19,12 @@ WRITE = "hoodie.datasource.write."
     [
         (None, ALL_INDEXES, PLAIN, []),
         ("p, q", {WRITE + "partitionpath.urlencode": "true", **ALL_INDEXES}, VALUES, ["--where", "p = 'é=%' or p is null"]),
-        ("p, q", {WRITE + "hive_style_partitioning": "false", "hoodie.metadata.enable": "false"}, PLAIN, ["--partition", "p=p1"]),
+        (
+            "p, q",
+            {WRITE + "hive_style_partitioning": "false", "hoodie.metadata.enable": "false"},
+            ANCIENT,
+            ["--partition", "p=p1"],
+        ),
         ("p, q", {WRITE + "drop.partition.columns": "true"}, PLAIN, ["--partition", "p=p1"]),
         ("p, q", {"hoodie.populate.meta.fields": "false"}, PLAIN, []),
     ],
@@ -24,12 +32,17 @@ WRITE = "hoodie.datasource.write."
 )
 def test_partition_styles(new_table, lakecomb, partitioned_by, options, values, choice):
     table = new_table(COLUMNS, partitioned_by, options)
-    with table.settings({"hoodie.spark.sql.insert.into.operation": "insert" if values == VALUES else "bulk_insert"}):
+    operation = "insert" if values == VALUES else "bulk_insert"  # which fails on a null partition
+    with table.settings(
+        {"hoodie.spark.sql.insert.into.operation": operation, "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED"}
+    ):
         table.insert(values, 0, 12)
         table.insert(values, 12, 24)
     before = table.rows()
     result = lakecomb("optimize", table, "--by", "id", *choice)
-    assert 2 * result["after"]["files"] == result["before"]["files"] and result["after"]["rows"] == (24 if not choice else 16 if values == VALUES else 12)
+    assert 2 * result["after"]["files"] == result["before"]["files"] and result["after"]["rows"] == (
+        24 if not choice else 16 if values == VALUES else 12
+    )
     assert table.rows_either_way() == before
     if "hoodie.metadata.record.index.enable" in options:
         table.validate()
@@ -45,7 +58,9 @@ def test_columns_that_were_added_and_widened(new_table, lakecomb):
         rows.write.format("hudi").options(**options).mode("append").save(str(table))
 
     append("id, cast(id as int) n, named_struct('a', id) s, cast(0.1 as float) f", 0)
-    append("id, id * 10000000000 n, named_struct('a', id, 'b', nullif('b', '')) s, cast(0.1 as float) f, nullif('x', '') extra", 10)
+    append(
+        "id, id * 10000000000 n, named_struct('a', id, 'b', nullif('b', '')) s, cast(0.1 as float) f, nullif('x', '') extra", 10
+    )
     with table.settings({"spark.sql.parquet.enableVectorizedReader": "false"}):
         before = table.rows()
     result = lakecomb("optimize", table, "--layout", "stitch")

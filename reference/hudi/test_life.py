@@ -1,19 +1,19 @@
 """Spark goes on with a table as if it had done the clustering itself."""
 
 import pytest
-from hoodie import ALL_INDEXES, MODERN, VERSIONS
+from hoodie import ALL_INDEXES, VERSIONS
 
 COLUMNS = """id int, x int, note string, price decimal(10, 2), wide decimal(28, 14), ratio double, share float, flag boolean,
-    day date, at timestamp, raw binary, big bigint, tags array<string>, pairs array<struct<n: int, m: int>>, counts map<string, int>,
-    place struct<city: string, zip: int>, p string"""
+    day date, at timestamp, raw binary, big bigint, tags array<string>, pairs array<struct<n: int, m: int>>,
+    counts map<string, int>, place struct<city: string, zip: int>, p string"""
 
 
 def values(note="concat('né', id % 7)"):
     return f"""cast(id as int), cast(id * 37 % 101 as int), if(id % 5 = 0, null, {note}), (id - 150) / 4, id * -1234567.125,
         id / 8, cast(id as float) / 4, id % 2 = 0, date_add(date'2026-01-01', cast(id as int)), timestamp_micros(id * 1000001),
         unhex(hex(id % 100 + 16)), id * 10000000000, if(id % 4 = 0, null, array('a', string(id))),
-        array(named_struct('n', cast(id as int), 'm', 1)), map('k', cast(id as int)), named_struct('city', string(id % 3), 'zip', 1),
-        concat('p', id % 2)"""
+        array(named_struct('n', cast(id as int), 'm', 1)), map('k', cast(id as int)),
+        named_struct('city', string(id % 3), 'zip', 1), concat('p', id % 2)"""
 
 
 FILTERS = [
@@ -80,9 +80,6 @@ def test_a_table_with_default_settings(new_table, lakecomb, version):
 def test_a_table_with_every_index(new_table, lakecomb, version):
     table = new_table(COLUMNS, "p", ALL_INDEXES | {"hoodie.index.type": "RECORD_INDEX"}, version)
     fill(table)
-    if MODERN:
-        with table.settings({"hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider"}):
-            table.sql("create index by_x on $t (x)")
     before = table.rows()
     tiny = ["-o", "hoodie.index.bloom.num_entries=20", "-o", "hoodie.bloom.index.filter.dynamic.max.entries=40"]
     assert lakecomb("optimize", table, "--layout", "stitch", "--partition", "p=p0")["after"]["files"] == 1
@@ -92,7 +89,7 @@ def test_a_table_with_every_index(new_table, lakecomb, version):
     assert table.rows_either_way() == before
     table.validate()
     table.check_filters([*FILTERS, "id = 123", "id in (7, 8)"])
-    for condition in ["price > 37", "id = 123"] + ["x = 37 and p = 'p1'"] * MODERN:
+    for condition in ["price > 37", "id = 123"]:
         assert 1 <= table.files_read(condition) <= 2 < result["after"]["files"] + 1
     assert lakecomb("explain", table, "--where", "price > 37")["files"]["read"] == table.files_read("price > 37")
 
@@ -104,3 +101,20 @@ def test_a_table_with_every_index(new_table, lakecomb, version):
     assert table.ids() == list(range(300))
     table.validate()
     table.check_filters(["x = 37", "id = 123", "price < -30.25"])
+
+
+# The table has no partitions, since Hudi 1.2.0 fails to update partition statistics beside a secondary index.
+@pytest.mark.modern
+def test_a_secondary_index_stays_valid(new_table, lakecomb):
+    table = new_table("id int, x int", None, ALL_INDEXES | {"hoodie.metadata.index.column.stats.enable": "false"})
+    table.insert("cast(id as int), cast(id * 37 % 1009 as int)", 0, 500)
+    table.insert("cast(id as int), cast(id * 37 % 1009 as int)", 500, 1000)
+    with table.settings({"hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.InProcessLockProvider"}):
+        table.sql("create index by_x on $t (x)")
+    tiny = ["-o", "hoodie.index.bloom.num_entries=20", "-o", "hoodie.bloom.index.filter.dynamic.max.entries=40"]
+    assert lakecomb("optimize", table, "--by", "id", "--target-file-size", "4KB", *tiny)["after"]["files"] > 2
+    table.check_filters(["x = 37", "x in (1, 2, 3)"])
+    assert table.files_read("x = 37") == 1
+    table.sql("update $t set x = 37 where id = 999")
+    table.check_filters(["x = 37"])
+    assert table.files_read("x = 37") == 2

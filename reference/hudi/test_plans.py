@@ -62,7 +62,7 @@ def test_the_groups_are_those_that_hudi_schedules(new_table, lakecomb, tmp_path)
 
 
 def test_hudi_runs_a_plan_with_log_files(new_table, lakecomb):
-    table = new_table(COLUMNS, "p", {"type": "mor", "preCombineField": "id"})
+    table = new_table(COLUMNS, "p", {"type": "mor"})
     table.insert(VALUES, 0, 20)
     table.insert(VALUES, 20, 40)
     table.sql("update $t set note = 'changed' where id = 3")

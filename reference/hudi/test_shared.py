@@ -62,5 +62,10 @@ def test_the_commit_has_the_fields_of_sparks(new_table, lakecomb, shared_tables)
     assert [(c.path, c.physical_type, c.length, c.logical_type.to_json()) for c in new.schema] == [
         (c.path, c.physical_type, c.length, c.logical_type.to_json()) for c in lone.schema
     ]
-    for key in [b"org.apache.hudi.bloomfilter", b"hoodie_bloom_filter_type_code", b"hoodie_min_record_key", b"hoodie_max_record_key"]:
+    for key in [
+        b"org.apache.hudi.bloomfilter",
+        b"hoodie_bloom_filter_type_code",
+        b"hoodie_min_record_key",
+        b"hoodie_max_record_key",
+    ]:
         assert new.metadata.metadata[key] == lone.metadata.metadata[key]

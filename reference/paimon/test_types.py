@@ -103,9 +103,11 @@ def test_rows_survive_every_filter(table, lakecomb, layout, by):
     table.check_filters(FILTERS)
 
 
-def test_spark_goes_on_after_a_pack(table, lakecomb):
+@pytest.mark.parametrize("layout", ["pack", "stitch"])
+def test_spark_goes_on_after_a_merge(table, lakecomb, layout):
     order = table.sql("select id from $t")
-    assert table.optimize(lakecomb)["after"]["files"] == 1
+    result = table.optimize(lakecomb, "--layout", layout)
+    assert result["after"]["files"] == 1 and "packed" not in result
     assert table.sql("select id from $t") == order
     table.check_filters(FILTERS)
     table.check_life_goes_on(VALUES)
@@ -115,6 +117,21 @@ def test_spark_goes_on_after_a_pack(table, lakecomb):
 def test_sort_order_is_sparks(table, lakecomb, column):
     lakecomb("optimize", table, "--layout", "sort", "--by", f"{column},id")
     assert table.sql("select id from $t") == table.sql(f"select id from $t order by {column}, id")
+
+
+def test_stitching_moves_page_indexes_and_packs_what_it_must(new_table, lakecomb):
+    table = new_table("id bigint, n int, real double", options={"deletion-vectors.enabled": "true"})
+    table.insert("id, int(id), id", 0, 10)
+    table.sql("alter table $t add column text string")
+    table.insert("id, if(id % 3 = 0, null, int(id)), if(id = 77777, double('NaN'), id), string(id)", 10, 150000, 3)
+    table.sql("delete from $t where id = 20")
+    result = table.optimize(lakecomb, "--layout", "stitch")
+    assert sorted(file["reason"] for file in result["packed"]) == [
+        "it was written with an older schema",
+        "some of its rows are deleted",
+    ]
+    assert sorted(pq.ParquetFile(file.file_path).num_row_groups for file in table.files()) == [1, 2]
+    table.check_filters(["n = 130000", "n is null and id > 149000", "real > 149990D", "text = '99999'", "text is null"])
 
 
 def test_page_indexes_lose_no_row(new_table, lakecomb):

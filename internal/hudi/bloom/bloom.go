@@ -90,7 +90,7 @@ func (x *Index) set(row, key []byte) {
 	x.blocks = blocks
 	var tail uint32
 	for i, b := range rest {
-		tail ^= uint32(int8(b)) << (8 * i) // Java's bytes are signed
+		tail ^= uint32(int8(b)) << (8 * (len(rest) - 1 - i)) // unlike Murmur's own, signed and last byte lowest
 	}
 	h, bits := uint32(0), uint32(x.bits)
 	for range x.hashes {

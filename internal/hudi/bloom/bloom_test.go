@@ -22,7 +22,7 @@ func murmur(key []byte, seed int32) int32 {
 		h = h*m ^ (k^int32(uint32(k)>>24))*m
 	}
 	for i, b := range key {
-		h ^= int32(int8(b)) << (8 * i)
+		h ^= int32(int8(b)) << (8 * (len(key) - 1 - i))
 	}
 	if len(key) > 0 {
 		h *= m
