@@ -69,8 +69,9 @@ func (r *run) whyNothing() string {
 		table.Count(len(r.plan.Skipped), "file"), small, r.plan.Skipped[0].Reason)
 }
 
-func (r *run) describeChange(result *OptimizeResult, version string, change table.Change) {
-	result.Committed, result.Version, result.Verified = true, version, !r.options.NoVerify
+func (r *run) describeChange(result *OptimizeResult) {
+	change := r.committed
+	result.Committed, result.Version, result.Versions, result.Verified = true, r.versions[len(r.versions)-1], r.versions, !r.options.NoVerify
 	for _, replacement := range change {
 		for _, file := range replacement.Removed {
 			result.BytesRead += file.Size

@@ -9,7 +9,6 @@ import (
 
 	"lakecomb/internal/rewrite"
 	"lakecomb/internal/table"
-	"lakecomb/internal/work"
 )
 
 // ExplainOptions describe a query.
@@ -96,7 +95,7 @@ func (t *Table) explain(ctx context.Context, options ExplainOptions) (*Explanati
 		e.Notices = append(e.Notices, "row groups are not counted in "+table.Count(others, "file")+" of another format or outside the table")
 	}
 
-	source := rewrite.Source{Store: t.store, Table: opened, Snapshot: scan.Snapshot, Pool: work.NewPool(t.options.Threads)}
+	source := rewrite.Source{Store: t.store, Table: opened, Snapshot: scan.Snapshot, Pool: t.pool()}
 	groups, err := source.RowGroupsFor(ctx, parquetFiles, where, scan.Prunable)
 	if errors.Is(err, table.ErrUnsupported) || errors.Is(err, fs.ErrNotExist) {
 		e.Notices = append(e.Notices, "row groups are not counted: "+err.Error())

@@ -60,14 +60,20 @@ func (s faultyStore) Put(ctx context.Context, name string, data []byte) error {
 	if err := s.before("replace", name); err != nil {
 		return err
 	}
-	return s.Store.Put(ctx, name, data)
+	if err := s.Store.Put(ctx, name, data); err != nil {
+		return err
+	}
+	return s.before("reply", name)
 }
 
 func (s faultyStore) Remove(ctx context.Context, name string) error {
 	if err := s.before("remove", name); err != nil {
 		return err
 	}
-	return s.Store.Remove(ctx, name)
+	if err := s.Store.Remove(ctx, name); err != nil {
+		return err
+	}
+	return s.before("reply", name)
 }
 
 type faultyWriter struct {
@@ -87,7 +93,16 @@ func (w faultyWriter) Finish() error {
 	if err := w.store.before("finish", w.name); err != nil {
 		return err
 	}
-	return w.Writer.Finish()
+	if err := w.Writer.Finish(); err != nil {
+		return err
+	}
+	return w.store.before("reply", w.name)
+}
+
+func (w faultyWriter) Abort() {
+	if w.store.before("abort", w.name) == nil {
+		w.Writer.Abort()
+	}
 }
 
 func withFaults(tbl *Table, before func(operation, name string) error) *Table {
@@ -121,7 +136,7 @@ func failEveryOperation(t *testing.T, options ImportOptions) {
 	before, rows := fixture.Contents(t, source), hashOf(t, original)
 	for _, interrupt := range []bool{false, true} {
 		tbl, dir := copyOf(t, source)
-		for at := int64(1); ; at++ {
+		for at := int64(1); ; at += int64(stride()) {
 			ctx, cancel := context.WithCancel(t.Context())
 			var count atomic.Int64
 			var culprit string
@@ -138,7 +153,7 @@ func failEveryOperation(t *testing.T, options ImportOptions) {
 			}).Optimize(ctx, OptimizeOptions{By: []string{"x", "note"}})
 			cancel()
 			if err == nil {
-				if hashOf(t, tbl) != rows || len(liveFiles(t, tbl)) != 3 || at < 50 {
+				if hashOf(t, tbl) != rows || len(liveFiles(t, tbl)) != 3 || count.Load() < 50 {
 					t.Fatalf("operation %d: the job succeeded too early, or with other rows", at)
 				}
 				if count.Load() < at {

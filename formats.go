@@ -19,12 +19,14 @@ type format struct {
 	detect func([]storage.Entry) bool
 	open   func(context.Context, storage.Store, table.OpenOptions) (table.Table, error)
 	create func(storage.Store, table.Definition) (table.NewTable, error)
+	// locate finds a table in one of the format's catalogs, if it has any.
+	locate func(ctx context.Context, catalog string, options map[string]string, name string) (location string, entry any, err error)
 }
 
 // The first is the default for a new table.
 var formats = []format{
-	{"paimon", paimon.Detect, paimon.Open, paimon.Create},
-	{"hudi", hudi.Detect, hudi.Open, hudi.Create},
+	{"paimon", paimon.Detect, paimon.Open, paimon.Create, paimon.Locate},
+	{"hudi", hudi.Detect, hudi.Open, hudi.Create, nil},
 }
 
 func formatNamed(name string) (format, error) {
@@ -70,7 +72,9 @@ func detect(ctx context.Context, store storage.Store, location string) (format, 
 	file, err := store.Open(ctx, ".")
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return format{}, fmt.Errorf("not a table: the folder does not exist")
+		if len(entries) == 0 {
+			return format{}, errors.New("not a table: the folder does not exist")
+		}
 	case err == nil:
 		_ = file.Close()
 		return format{}, errors.New("not a table, but a file; lakecomb import makes a table from Parquet files")

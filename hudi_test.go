@@ -109,7 +109,7 @@ func TestPendingInstantsHoldFiles(t *testing.T) {
 	} {
 		dir := sketch(t, "", map[string]int{"p/a_0-1-1_2020.parquet": 2, "p/b_0-1-1_2020.parquet": 1, "q/c_0-1-1_2020.parquet": 1})
 		writeFiles(t, dir+"/.hoodie", pending)
-		if got := plannedIDs(t, dir, OpenOptions{}, OptimizeOptions{}); got != want {
+		if got := plannedIDs(t, dir, OpenOptions{Lock: LockNone}, OptimizeOptions{}); got != want {
 			t.Errorf("%v: %q", pending, got)
 		}
 	}

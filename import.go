@@ -47,7 +47,7 @@ func Import(ctx context.Context, source, location string, options ImportOptions)
 	if err != nil {
 		return nil, err
 	}
-	store, err := storeAt(location)
+	store, err := storeAt(ctx, location)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func Import(ctx context.Context, source, location string, options ImportOptions)
 	journal := &storage.Journal{Store: store}
 	result, err := importFiles(ctx, files, journal, f, options)
 	undoOnFailure(ctx, journal, err)
-	return result, err
+	return result, classify(err)
 }
 
 func importFiles(ctx context.Context, sources *sourceFiles, store storage.Store, f format, options ImportOptions) (*ImportResult, error) {
@@ -90,21 +90,13 @@ func importFiles(ctx context.Context, sources *sourceFiles, store storage.Store,
 	snapshot := new(table.Snapshot)
 	snapshot.Schema, snapshot.PartitionColumns = created.Schema()
 	importer := rewrite.Importer{
-		Source:  rewrite.Source{Store: store, Table: created, Snapshot: snapshot, Pool: work.NewPool(options.Threads)},
+		Source:  rewrite.Source{Store: store, Table: created, Snapshot: snapshot, Pool: work.NewPool(options.Threads).WithRequests(store.Requests())},
 		SlotFor: created.SlotFor,
 	}
 	if importer.Output, err = rewrite.NewOutput(snapshot.Schema, created.Settings()); err != nil {
 		return nil, err
 	}
-	version, change, err := transact(ctx, created, table.Work{}, func(transaction table.Transaction) (table.Change, error) {
-		importer.Transaction = transaction
-		changes := make([]table.Change, len(sources.names))
-		err := importer.Pool.Overlap(ctx, len(changes), func(ctx context.Context, i int) (err error) {
-			changes[i], err = importer.Run(ctx, sources.store, sources.names[i])
-			return err
-		})
-		return slices.Concat(changes...), err
-	})
+	version, change, err := fill(ctx, &importer, sources)
 	if err != nil {
 		return nil, err
 	}
@@ -116,4 +108,26 @@ func importFiles(ctx context.Context, sources *sourceFiles, store storage.Store,
 	}
 	result.Partitions = len(partitions)
 	return result, nil
+}
+
+// fill copies the sources into the importer's table, and commits them.
+func fill(ctx context.Context, importer *rewrite.Importer, sources *sourceFiles) (version string, change table.Change, err error) {
+	if err := importer.Store.CheckCommits(ctx); err != nil {
+		return "", nil, err
+	}
+	if importer.Transaction, err = importer.Table.Begin(ctx, table.Work{}); err != nil {
+		return "", nil, err
+	}
+	changes := make([]table.Change, len(sources.names))
+	err = importer.Pool.Overlap(ctx, len(changes), func(ctx context.Context, i int) (err error) {
+		changes[i], err = importer.Run(ctx, sources.store, sources.names[i])
+		return err
+	})
+	if change = slices.Concat(changes...); err == nil {
+		version, err = importer.Transaction.Commit(ctx, change)
+	}
+	if err != nil {
+		abandon(ctx, importer.Transaction, err)
+	}
+	return version, change, err
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 
 	"lakecomb/internal/rewrite"
 	"lakecomb/internal/storage"
@@ -18,7 +17,8 @@ import (
 	"lakecomb/internal/work"
 )
 
-// Classes of error, for [errors.Is]. After any of them the table is as it was.
+// Classes of error, for [errors.Is]. After any of them the table is as it was, but for the steps
+// that [Table.Optimize] has already committed.
 var (
 	// ErrUsage is a mistake in the options, such as an unknown column.
 	ErrUsage = table.ErrUsage
@@ -37,9 +37,29 @@ type OpenOptions struct {
 	// Properties are options from a file that also serves the format's engines, such as Hudi's tools
 	// take. Options beat them, and those that mean nothing to Lakecomb are ignored.
 	Properties map[string]string
+	// Catalog, if set, is where the table is found by a name such as "db.trips": the URL of a Paimon REST
+	// catalog, the JDBC URL of one on PostgreSQL or MySQL, or the location of a warehouse.
+	Catalog string
+	// CatalogOptions are under Paimon's names, such as "warehouse" and "token".
+	CatalogOptions map[string]string
+	// Lock is what keeps other writers out during a commit. On S3 it must be given, unless a catalog does that.
+	Lock Lock
 	// Threads bounds the threads that a job keeps busy. The default is one for each core.
 	Threads int
 }
+
+// Lock is a way to take turns with a table's other writers.
+type Lock string
+
+// The locks.
+const (
+	// LockNone is the user's word that no other writer commits meanwhile, or that all use conditional writes.
+	LockNone Lock = table.LockNone
+	// LockStorage is Hudi's StorageBasedLockProvider.
+	LockStorage Lock = table.LockStorage
+	// LockFileSystem is Hudi's FileSystemBasedLockProvider.
+	LockFileSystem Lock = table.LockFileSystem
+)
 
 // Table is a handle on a table. It holds no resources, and each of its methods starts from the
 // table's newest state. It is safe for concurrent use.
@@ -48,19 +68,29 @@ type Table struct {
 	store   storage.Store
 	format  format
 	options OpenOptions
+	catalog any
 }
 
-// Open finds the table at a path or a file: URL, and detects its format.
+// Open finds the table at a path, a file: URL or an s3:// URL, or by its name in a catalog, and
+// detects its format. S3 is reached with the credentials, region and endpoint that the AWS tools use.
 func Open(ctx context.Context, location string, options OpenOptions) (*Table, error) {
-	store, err := storeAt(location)
+	err := checkThreads(options.Threads)
+	if err == nil {
+		options.Lock, err = parseLock(options.Lock)
+	}
+	var catalog any
+	if err == nil {
+		location, catalog, err = locate(ctx, location, options)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := checkThreads(options.Threads); err != nil {
+	store, err := storeAt(ctx, location)
+	if err != nil {
 		return nil, err
 	}
 	options.Options, options.Properties = maps.Clone(options.Options), maps.Clone(options.Properties)
-	t := &Table{name: nameOf(location), store: store, options: options}
+	t := &Table{name: nameOf(location), store: store, options: options, catalog: catalog}
 	if t.format, err = detect(ctx, store, location); err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
 	}
@@ -70,32 +100,16 @@ func Open(ctx context.Context, location string, options OpenOptions) (*Table, er
 	return t, nil
 }
 
-func storeAt(location string) (storage.Store, error) {
-	if location == "" {
-		return nil, table.Usagef("the path is empty")
-	}
-	store, err := storage.At(location)
-	if errors.As(err, new(storage.SchemeError)) {
-		return nil, table.Unsupportedf("%w", err)
-	} else if err != nil {
-		return nil, table.Usagef("%s: %w", location, err)
-	}
-	return store, nil
-}
-
-func nameOf(location string) string {
-	if absolute, err := filepath.Abs(location); err == nil {
-		location = absolute
-	}
-	return filepath.Base(location)
-}
-
 // named puts the table's name before an error.
 func (t *Table) named(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", t.name, err)
+	return fmt.Errorf("%s: %w", t.name, classify(err))
+}
+
+func (t *Table) pool() *work.Pool {
+	return work.NewPool(t.options.Threads).WithRequests(t.store.Requests())
 }
 
 func (t *Table) open(ctx context.Context, store storage.Store, scratch table.Scratch) (table.Table, error) {
@@ -105,7 +119,8 @@ func (t *Table) open(ctx context.Context, store storage.Store, scratch table.Scr
 		scratch.Memory = work.DefaultMemory()
 	}
 	return t.format.open(ctx, store, table.OpenOptions{
-		Branch: t.options.Branch, Options: t.options.Options, Properties: t.options.Properties, Threads: t.options.Threads, Scratch: scratch,
+		Branch: t.options.Branch, Options: t.options.Options, Properties: t.options.Properties,
+		Lock: string(t.options.Lock), Catalog: t.catalog, Threads: t.options.Threads, Scratch: scratch,
 	})
 }
 
@@ -124,24 +139,7 @@ func (t *Table) source(ctx context.Context, store storage.Store, scratch table.S
 		return rewrite.Source{}, err
 	}
 	snapshot, err := opened.Snapshot(ctx, version)
-	return rewrite.Source{Store: store, Table: opened, Snapshot: snapshot, Pool: work.NewPool(t.options.Threads)}, err
-}
-
-// transact announces work, has write make its files, and commits them.
-func transact(ctx context.Context, t table.Table, work table.Work, write func(table.Transaction) (table.Change, error)) (string, table.Change, error) {
-	transaction, err := t.Begin(ctx, work)
-	if err != nil {
-		return "", nil, err
-	}
-	var version string
-	change, err := write(transaction)
-	if err == nil {
-		version, err = transaction.Commit(ctx, change)
-	}
-	if err != nil && !errors.Is(err, table.ErrUncertain) {
-		transaction.Abort(context.WithoutCancel(ctx))
-	}
-	return version, change, err
+	return rewrite.Source{Store: store, Table: opened, Snapshot: snapshot, Pool: t.pool()}, err
 }
 
 // undoOnFailure removes the files that a failed job wrote, unless its commit may have landed.

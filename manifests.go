@@ -89,11 +89,17 @@ func (t *Table) sortManifests(ctx context.Context, store storage.Store, options 
 	if !ok {
 		return nil, table.Unsupportedf("a %s table has no manifests", t.format.name)
 	}
+	notices, err := guard(ctx, opened, options.DryRun)
+	if err != nil {
+		return nil, err
+	}
 	report, err := sorter.SortManifests(ctx, table.ManifestRequest{Order: order, Full: options.Full, DryRun: options.DryRun})
 	if err != nil {
 		return nil, err
 	}
-	return describeManifests(report, options.DryRun), nil
+	result := describeManifests(report, options.DryRun)
+	result.Notices = append(result.Notices, notices...)
+	return result, nil
 }
 
 func describeManifests(report *table.ManifestReport, dryRun bool) *ManifestResult {

@@ -2,6 +2,10 @@ package lakecomb
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
 
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -52,6 +56,9 @@ type OptimizeOptions struct {
 	MaxGroups int
 	MaxBytes  int64
 
+	// StepSize is the input after which a long run commits and goes on. The default is 4 GiB.
+	StepSize int64
+
 	// ScheduleOnly stores the plan in a Hudi table for Hudi's executors to run, and rewrites nothing.
 	ScheduleOnly bool
 	// RunPending runs the oldest plan that is stored in a Hudi table, in place of making one.
@@ -79,18 +86,22 @@ type Progress struct {
 }
 
 // Optimize merges small files, lays their rows out by the chosen columns, applies deletion vectors,
-// verifies the new files and commits. If it fails or ctx is cancelled, it removes what it wrote.
+// verifies the new files and commits. If it fails or ctx is cancelled, it removes what it wrote since
+// its last commit.
+//
+// A long run commits in steps, and a group that another writer changes is left out of its step. So
+// an error comes with a result if some of the work was committed.
 func (t *Table) Optimize(ctx context.Context, options OptimizeOptions) (*OptimizeResult, error) {
 	journal := &storage.Journal{Store: t.store}
 	result, err := t.optimize(ctx, journal, options)
-	if undoOnFailure(ctx, journal, err); err != nil {
-		return nil, t.named(err)
+	if undoOnFailure(ctx, journal, err); err != nil && (result == nil || !result.Committed) {
+		result = nil
 	}
-	return result, nil
+	return result, t.named(err)
 }
 
-func (t *Table) optimize(ctx context.Context, store storage.Store, options OptimizeOptions) (*OptimizeResult, error) {
-	source, err := t.source(ctx, store, table.Scratch{Memory: options.Memory, TempDir: options.TempDir}, "")
+func (t *Table) optimize(ctx context.Context, journal *storage.Journal, options OptimizeOptions) (result *OptimizeResult, err error) {
+	source, err := t.source(ctx, journal, table.Scratch{Memory: options.Memory, TempDir: options.TempDir}, "")
 	if err != nil {
 		return nil, err
 	}
@@ -98,27 +109,43 @@ func (t *Table) optimize(ctx context.Context, store storage.Store, options Optim
 	if err != nil {
 		return nil, err
 	}
-	if err := r.makePlan(ctx); err != nil {
-		return nil, err
+	notices, err := guard(ctx, source.Table, options.DryRun)
+	if r.notices = append(r.notices, notices...); err == nil {
+		err = r.makePlan(ctx)
 	}
-	if err := r.recover(ctx); err != nil {
-		return nil, err
+	if err == nil {
+		err = r.recover(ctx)
 	}
-	result := r.describePlan()
-	if options.DryRun || len(r.plan.Groups) == 0 {
-		return result, nil
-	}
-	if options.ScheduleOnly {
-		result.Scheduled, err = r.scheduler.Schedule(ctx, r.work())
-		return result, err
-	}
-	version, change, err := transact(ctx, source.Table, r.work(), func(transaction table.Transaction) (table.Change, error) {
-		r.job.Transaction = transaction
-		return r.rewrite(ctx)
-	})
 	if err != nil {
-		return nil, err
+		return nil, t.blameWriters(ctx, r, err)
 	}
-	r.describeChange(result, version, change)
-	return result, nil
+	result = r.describePlan()
+	switch {
+	case options.DryRun || len(r.plan.Groups) == 0:
+	case options.ScheduleOnly:
+		result.Scheduled, err = r.scheduler.Schedule(ctx, r.work(r.plan.Groups))
+	default:
+		err = r.conclude(result, t.blameWriters(ctx, r, r.runSteps(ctx, journal)))
+	}
+	return result, err
+}
+
+// blameWriters turns the absence of a planned file into a conflict, if another writer has replaced
+// it since, and its version has expired.
+func (t *Table) blameWriters(ctx context.Context, r *run, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) || errors.Is(err, table.ErrUncertain) {
+		return err
+	}
+	if now, failed := t.source(ctx, t.store, table.Scratch{}, ""); failed == nil && now.Snapshot.Version != r.job.Snapshot.Version {
+		live := map[string]bool{}
+		for _, file := range now.Snapshot.Files {
+			live[file.Path] = true
+		}
+		for _, file := range slices.Concat(r.plan.Groups...) {
+			if !live[file.Path] && strings.Contains(err.Error(), file.Path) {
+				return table.Conflictf("another writer removed %s", file.Path)
+			}
+		}
+	}
+	return err
 }

@@ -30,13 +30,18 @@ func plainRow(id int) []table.Value {
 // newTable imports that many files of rows, and returns the table and its folder.
 func newTable(t testing.TB, files, rows int, row func(id int) []table.Value, options ImportOptions) (*Table, string) {
 	t.Helper()
-	source, dir := t.TempDir(), filepath.Join(t.TempDir(), "trips")
+	dir := filepath.Join(t.TempDir(), "trips")
+	fixture.Must(Import(t.Context(), writeSources(t, files, rows, row), dir, options))
+	return fixture.Must(Open(t.Context(), dir, OpenOptions{})), dir
+}
+
+func writeSources(t testing.TB, files, rows int, row func(id int) []table.Value) string {
+	source := t.TempDir()
 	for f := range files {
 		batch := fixture.Batch(t, testSchema, rows, func(r, c int) table.Value { return row(f*rows + r)[c] })
 		fixture.WriteParquet(t, filepath.Join(source, fmt.Sprintf("%03d.parquet", f)), testSchema, batch)
 	}
-	fixture.Must(Import(t.Context(), source, dir, options))
-	return fixture.Must(Open(t.Context(), dir, OpenOptions{})), dir
+	return source
 }
 
 func hashOf(t testing.TB, tbl *Table) string {

@@ -18,7 +18,7 @@ const minTargetFileSize = 1 << 10
 
 // resolve checks the options against the table, and fills in what they leave open from its settings.
 func resolve(source rewrite.Source, options OptimizeOptions) (*run, error) {
-	if min(options.TargetFileSize, options.SmallFileSize, options.MaxGroupSize, int64(options.MaxGroups), options.MaxBytes) < 0 {
+	if min(options.TargetFileSize, options.SmallFileSize, options.MaxGroupSize, int64(options.MaxGroups), options.MaxBytes, options.StepSize) < 0 {
 		return nil, table.Usagef("a size or a limit is negative")
 	}
 	settings := source.Table.Settings()

@@ -53,6 +53,8 @@ type OptimizeResult struct {
 	// Before and After cover the chosen partitions. Without a commit they are the same.
 	Before Totals `json:"before"`
 	After  Totals `json:"after"`
+	// Versions are those that the steps made, in order.
+	Versions []string `json:"versions,omitempty"`
 	// Scheduled names the plan that was stored in the table, if that is all that was asked.
 	Scheduled string `json:"scheduled,omitempty"`
 	// Packed lists the files that the layout Stitch cannot copy, and so packs.

@@ -32,6 +32,12 @@ type run struct {
 	// packed are the planned files that cannot be stitched.
 	packed  []rewrite.Unstitched
 	notices []string
+
+	// committed is what the steps so far have done, and versions what they made.
+	committed table.Change
+	versions  []string
+	// lost has the groups that other writers changed.
+	lost []lostGroup
 }
 
 func (r *run) makePlan(ctx context.Context) error {
@@ -97,12 +103,12 @@ func (r *run) recover(ctx context.Context) error {
 	return err
 }
 
-func (r *run) work() table.Work {
+func (r *run) work(groups []plan.Group) table.Work {
 	work := table.Work{By: r.by(), TargetFileSize: r.job.TargetFileSize, Mark: r.policy.Mark}
 	if r.pending != nil {
 		work.Plan = r.pending.Plan
 	}
-	for _, group := range r.plan.Groups {
+	for _, group := range groups {
 		work.Groups = append(work.Groups, group)
 	}
 	return work
@@ -111,11 +117,7 @@ func (r *run) work() table.Work {
 func (r *run) by() []string { return r.job.Snapshot.Schema.Select(r.job.By).Names() }
 
 // rewrite runs as many groups at once as the threads and the memory allow.
-func (r *run) rewrite(ctx context.Context) (table.Change, error) {
-	groups := r.plan.Groups
-	if r.options.Progress != nil {
-		r.job.Progress = r.tracker()
-	}
+func (r *run) rewrite(ctx context.Context, groups []plan.Group) (table.Change, error) {
 	change, memory := make(table.Change, len(groups)), semaphore.NewWeighted(r.budget)
 	return change, r.job.Pool.Overlap(ctx, len(groups), func(ctx context.Context, i int) (err error) {
 		need := groups[i].Need(r.needs)

@@ -22,14 +22,17 @@ type sourceFiles struct {
 }
 
 func findSources(ctx context.Context, source string) (*sourceFiles, error) {
-	store, err := storeAt(source)
+	store, err := storeAt(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	s := &sourceFiles{store: store, skipped: []Skipped{}}
 	switch file, err := store.Open(ctx, "."); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s: no such file or folder", source)
+		// An object store has folders only by the files in them.
+		if entries, err := store.List(ctx, "."); err == nil && len(entries) == 0 {
+			return nil, fmt.Errorf("%s: no such file or folder", source)
+		}
 	case err == nil:
 		_ = file.Close()
 		var name string

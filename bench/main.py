@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import hudi_tables
+import latency
 import manifests
 import skipping
 import speed
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "hudi": hudi_tables.speed,
     "planning": hudi_tables.planning,
     "backlog": hudi_tables.backlog,
+    "latency": latency.run,
 }
 
 if __name__ == "__main__":

@@ -23,3 +23,9 @@ def shared_tables():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("the folder ../shared/tables of other writers' files is absent")
     return folder
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    with engines.s3_server(tmp_path_factory.mktemp("bin")):
+        yield "s3://lake"

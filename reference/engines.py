@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +35,12 @@ def build(package: str, into: Path) -> Path:
     return binary
 
 
-def start_session(jar: Path, memory: str, settings: dict[str, str]) -> SparkSession:
+def start_session(jars: list[Path], memory: str, settings: dict[str, str]) -> SparkSession:
     """Starts Spark on loopback, on all cores unless the settings name another master."""
     builder = SparkSession.Builder()
     for key, value in {
         "spark.master": "local[*]",
-        "spark.driver.extraClassPath": str(jar),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
         "spark.driver.memory": memory,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -62,7 +64,7 @@ def start_spark(warehouse: Path, memory: str, settings: dict[str, str]) -> Spark
         "spark.sql.catalog.paimon.warehouse": str(warehouse),
         "spark.sql.catalog.paimon.cache-enabled": "false",
     }
-    spark = start_session(SPARK_JAR, memory, paimon | settings)
+    spark = start_session([SPARK_JAR, *JARS.glob("postgresql-*"), *JARS.glob("mysql-*")], memory, paimon | settings)
     spark.sql("create database if not exists paimon.db")
     spark.sql("use paimon.db")
     return spark
@@ -76,7 +78,7 @@ def start_hudi(release: str, warehouse: Path, memory: str, settings: dict[str, s
         "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
     }
-    spark = start_session(JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar", memory, hudi | settings)
+    spark = start_session([JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar"], memory, hudi | settings)
     # The timeline server would listen beyond loopback.
     spark.conf.set("hoodie.embed.timeline.server", "false")
     return spark
@@ -92,16 +94,25 @@ def start_validator() -> subprocess.Popen[str]:
     )
 
 
-def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g") -> subprocess.Popen[str]:
+def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g", more: Sequence[str] = ()) -> subprocess.Popen[str]:
     """Runs a single-file Java program on a Paimon jar, with Hadoop and logging from Spark's jars."""
     needed = ["hadoop-client-*", "slf4j-api-*", "commons-logging-*", "jcl-over-slf4j-*", "zstd-jni-*", "snappy-java-*", "lz4-*"]
-    classpath = os.pathsep.join(map(str, [paimon, *(jar for pattern in needed for jar in SPARK_JARS.glob(pattern))]))
+    classpath = os.pathsep.join(map(str, [paimon, *(JARS / name for name in more), *(jar for pattern in needed for jar in SPARK_JARS.glob(pattern))]))
     return subprocess.Popen(
         ["java", f"-Xmx{memory}", "-Dslf4j.internal.verbosity=ERROR", "-cp", classpath, source, *args],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
     )
+
+
+@contextmanager
+def s3_server(folder: Path) -> Iterator[subprocess.Popen[str]]:
+    """Runs SeaweedFS, and points this process and those that it starts at it."""
+    with subprocess.Popen([build("./reference/s3server", folder)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        os.environ.update(json.loads(server.stdout.readline()))
+        yield server
 
 
 def ask(program: subprocess.Popen[str], *words: object) -> Any:

@@ -10,11 +10,15 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"lakecomb"
+	"lakecomb/internal/table"
 )
 
 // The exit statuses.
@@ -31,6 +35,8 @@ type app struct {
 	json           bool
 	// started is set once the arguments have been accepted.
 	started bool
+	// partial is what a job that failed has committed.
+	partial *lakecomb.OptimizeResult
 }
 
 // Main runs the program and returns its exit status.
@@ -51,6 +57,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	switch {
 	case !a.started:
 		status, a.json = statusUsage, a.json || wantsJSON(args)
+		message = withoutSecrets(message, args)
 		message += fmt.Sprintf("\nRun '%s --help' for usage.", command.CommandPath())
 	case errors.Is(err, lakecomb.ErrUsage):
 		status = statusUsage
@@ -58,15 +65,41 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		status = statusUnsupported
 	case errors.Is(err, lakecomb.ErrConflict):
 		status = statusConflict
-	case errors.Is(err, context.Canceled):
+	case errors.Is(err, context.Canceled) && a.partial != nil:
+		message = "interrupted; the steps up to version " + a.partial.Version + " were committed, and later files were removed"
+	case errors.Is(err, context.Canceled) && (command.Name() == "expire" || command.Name() == "orphans"):
+		message = "interrupted; the table is whole, and lakecomb orphans finds the files that were not yet deleted"
+	case errors.Is(err, context.Canceled) && !errors.Is(err, table.ErrUncertain):
 		message = "interrupted; nothing was committed, and the files written so far were removed"
 	}
 	fmt.Fprintln(stderr, "lakecomb:", safeLines(message))
 	if a.json {
-		_ = a.emit(map[string]any{"error": message, "status": status}, nil) // the status already says that it failed
+		failure := struct {
+			Error  string `json:"error"`
+			Status int    `json:"status"`
+			*lakecomb.OptimizeResult
+		}{message, status, a.partial}
+		_ = a.emit(failure, nil) // the status already says that it failed
 	}
 	return status
 }
+
+// withoutSecrets hides the arguments that may hold credentials, which the parser quotes as they are.
+func withoutSecrets(message string, args []string) string {
+	for i, arg := range args {
+		if flag, value, _ := strings.Cut(arg, "="); strings.HasPrefix(flag, "--catalog") {
+			arg = value
+		} else if (i == 0 || !strings.HasPrefix(args[i-1], "--catalog")) && !secretPattern.MatchString(arg) {
+			continue
+		}
+		if arg != "" {
+			message = strings.ReplaceAll(message, strconv.Quote(arg), `"…"`)
+		}
+	}
+	return message
+}
+
+var secretPattern = regexp.MustCompile(`(?i)(token|password|secret)[\w.-]*=|://[^/]*@`)
 
 // wantsJSON looks for the flag in arguments that could not be parsed.
 func wantsJSON(args []string) bool {
@@ -85,8 +118,8 @@ func (a *app) root() *cobra.Command {
 		Long: `Lakecomb merges a table's small files and lays their rows out so that queries skip most of them.
 It commits through the format's own protocol, and never changes or loses a row.
 
-TABLE is a path or a file: URL. Exit status: 0 done or nothing to do, 1 failure, 2 bad usage,
-3 table feature not supported, 4 lost to another writer (safe to run again).`,
+TABLE is a path, a file: URL or an s3:// URL, or with --catalog a name such as db.trips.
+Exit status: 0 done or nothing to do, 1 failure, 2 bad usage, 3 table feature not supported, 4 lost to another writer (safe to run again).`,
 		Example:       "  lakecomb demo\n  lakecomb optimize warehouse/db.db/trips --by pickup,fare",
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -95,7 +128,7 @@ TABLE is a path or a file: URL. Exit status: 0 done or nothing to do, 1 failure,
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
-	root.AddCommand(a.demo(), a.importCommand(), a.inspect(), a.explain(), a.optimize(), a.manifests(), a.fingerprint())
+	root.AddCommand(a.demo(), a.importCommand(), a.inspect(), a.explain(), a.optimize(), a.manifests(), a.fingerprint(), a.expire(), a.orphans())
 	return root
 }
 

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -105,6 +106,17 @@ func propertiesFlag(into *map[string]string) *flagValue {
 	})
 }
 
+func ageFlag(into *time.Duration) *flagValue {
+	return newFlag("AGE", func(text string) error {
+		var ok bool
+		if *into, ok = option.ParseDuration(text); !ok || strings.Trim(text, "0123456789 ") == "" && *into > 0 {
+			return errors.New("it must be a time with its unit, such as 36h or 7d")
+		}
+		*into = max(*into, time.Nanosecond) // zero would be the default
+		return nil
+	})
+}
+
 func dirFlag(into *string) *flagValue {
 	return newFlag("DIR", func(text string) error {
 		if info, err := os.Stat(text); err != nil || !info.IsDir() {
@@ -151,6 +163,9 @@ func (a *app) tableCommand(command *cobra.Command, body func(ctx context.Context
 	flags.Var(textFlag("NAME", &options.Branch), "branch", "work on this branch")
 	flags.VarP(optionsFlag(&options.Options), "option", "o", "override one of the table's options, by the format's own name (repeatable)")
 	flags.Var(propertiesFlag(&options.Properties), "props", "read options from a file in Java's properties syntax; -o beats them")
+	flags.Var(textFlag("URL", &options.Catalog), "catalog", "a Paimon catalog: a REST or JDBC URL, or a warehouse. TABLE is then db.table")
+	flags.Var(optionsFlag(&options.CatalogOptions), "catalog-option", "an option of the catalog, by Paimon's name, such as warehouse (repeatable)")
+	flags.Var(textFlag("NAME", &options.Lock), "lock", "none, or the lock that Hudi's writers take: storage or filesystem")
 	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)
 	command.Args = arguments("TABLE")
 	command.RunE = a.run(func(ctx context.Context, args []string) error {

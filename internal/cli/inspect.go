@@ -26,6 +26,9 @@ func (a *app) inspect() *cobra.Command {
 		if branch := command.Flag("branch").Value.String(); branch != "" {
 			target += " --branch " + shellWord(branch)
 		}
+		if command.Flag("catalog").Changed {
+			target += " --catalog …"
+		}
 		return a.emit(report, func(p *page) { p.inspection(report, target) })
 	})
 }

@@ -41,6 +41,7 @@ The new files are read back and compared with the old ones before the commit.`,
 	flags.Var(sizeFlag(&options.MaxGroupSize), "max-group-size", "most input to cluster together")
 	flags.Var(countFlag(&options.MaxGroups), "max-groups", "most groups to rewrite in this run")
 	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to rewrite in this run")
+	flags.Var(sizeFlag(&options.StepSize), "step-size", "input after which to commit and go on (default: 4GB)")
 	flags.BoolVar(&options.ScheduleOnly, "schedule-only", false, "store the plan for Hudi's executors to run, and rewrite nothing")
 	flags.BoolVar(&options.RunPending, "run-pending", false, "run the oldest plan that is stored in a Hudi table")
 	flags.Var(sizeFlag(&options.Memory), "memory", memoryUsage)
@@ -67,6 +68,8 @@ func (a *app) runOptimize(ctx context.Context, t *lakecomb.Table, options lakeco
 	stop()
 	if err == nil {
 		a.warn(result.Notices)
+	} else {
+		a.partial = result
 	}
 	return result, time.Since(started), err
 }

@@ -17,6 +17,8 @@ type claim struct {
 	// plan is that of a clustering, and idle is set if nobody is running it.
 	plan *timeline.Plan
 	idle bool
+	// abandoned is set if a run of Lakecomb that has ended made the plan.
+	abandoned bool
 }
 
 type claims []*claim
@@ -76,7 +78,7 @@ func (t *Table) readReplacing(ctx context.Context, c *claim) error {
 	}
 	if request.Operation == timeline.Cluster {
 		left, err := t.abandoned(ctx, c.Time)
-		if err != nil || left != nil && left.Planned {
+		if c.abandoned = left != nil && left.Planned; err != nil || c.abandoned {
 			return err // it will be gone before any other run begins
 		}
 		c.plan, c.idle = request.Plan, c.State == timeline.Requested || left != nil
@@ -104,7 +106,8 @@ func (t *Table) readOverwriting(ctx context.Context, c *claim) error {
 
 // readWriting holds the groups that a write has said it updates. A bulk insert updates none.
 func (t *Table) readWriting(ctx context.Context, c *claim) error {
-	if c.everything = c.State == timeline.Requested; c.everything {
+	// Under a lock, such a write finds the conflict itself when it commits.
+	if c.everything = c.State == timeline.Requested && !t.config.locking.locked(); c.everything {
 		c.reason = fmt.Sprintf("the pending %s %s has not said which files it changes", c.Action, c.Time)
 	}
 	intent, err := t.timeline.Metadata(ctx, c.Instant, timeline.Inflight)

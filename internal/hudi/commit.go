@@ -1,15 +1,14 @@
 package hudi
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
 	"reflect"
 
+	"lakecomb/internal/hudi/lock"
 	"lakecomb/internal/hudi/slice"
 	"lakecomb/internal/hudi/timeline"
 	"lakecomb/internal/storage"
@@ -18,7 +17,7 @@ import (
 
 // recheck reads the table anew, and makes sure that an instant may still replace some files.
 func (t *Table) recheck(ctx context.Context, instant string, files []table.DataFile) (*Table, error) {
-	now, err := open(ctx, t.store, t.options)
+	now, err := t.reopen(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -29,22 +28,27 @@ func (t *Table) recheck(ctx context.Context, instant string, files []table.DataF
 		own.Files[timeline.Requested] != t.timeline.Path(timeline.Clustering, timeline.Requested, instant, "") {
 		return nil, table.Conflictf("another writer took over or removed the instant %s", instant)
 	}
-	if now.view, err = now.readView(ctx, ""); err != nil {
-		return nil, err
-	}
 	for _, c := range now.view.claims {
 		// A write that began after the plan was stored has seen it, and keeps off its files.
 		if c.Time > instant && (c.Action == timeline.Commit || c.Action == timeline.DeltaCommit) {
 			c.everything = false
 		}
 	}
+	if c := now.view.claims.running(instant); c != nil && t.config.locking.kind == "" {
+		return nil, table.Conflictf("another writer began the %s %s, and no lock is chosen", c.Action, c.Time)
+	}
+	var lost []string
+	var cause string
 	for _, file := range files {
 		partition, id := file.Slot.Dir, fileIDOf(file)
 		if s := now.view.find(partition, id); s == nil || !reflect.DeepEqual(s.Slice, t.view.find(partition, id).Slice) {
-			return nil, table.Conflictf("another writer changed or replaced %s", file.Path)
+			lost, cause = append(lost, file.Path), "another writer changed or replaced "+file.Path
 		} else if reason := now.view.claims.holder(partition, id, instant); reason != "" {
-			return nil, table.Conflictf("%s: %s", file.Path, reason)
+			lost, cause = append(lost, file.Path), file.Path+": "+reason
 		}
+	}
+	if len(lost) > 0 {
+		return nil, table.Lostf(lost, "%s", cause)
 	}
 	return now, nil
 }
@@ -56,6 +60,11 @@ func (tx *transaction) Commit(ctx context.Context, change table.Change) (string,
 	for _, replacement := range change {
 		removed = append(removed, replacement.Removed...)
 	}
+	held, err := tx.acquire(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer held.Release(ctx)
 	now, err := tx.recheck(ctx, tx.instant, removed)
 	if err != nil {
 		return "", err
@@ -68,10 +77,10 @@ func (tx *transaction) Commit(ctx context.Context, change table.Change) (string,
 		err = tx.lease.check(ctx)
 	}
 	if err == nil {
-		err = now.updateMetadata(ctx, indexes, tx.instant, change)
+		err = now.updateMetadata(ctx, indexes, tx.instant, change, held.Check)
 	}
 	if err == nil {
-		err = tx.complete(ctx, now, change)
+		err = tx.complete(ctx, now, change, held)
 	}
 	if err != nil {
 		return "", err
@@ -96,7 +105,7 @@ func describe(operation string, change table.Change, extra map[string]string) *t
 
 // complete writes the file that makes the change visible. It states no streaming checkpoint, since
 // Hudi's writers look for theirs past a clustering.
-func (tx *transaction) complete(ctx context.Context, checked *Table, change table.Change) error {
+func (tx *transaction) complete(ctx context.Context, checked *Table, change table.Change, held *lock.Lease) error {
 	commit := describe(timeline.Cluster, change, checked.schema.stated)
 	commit.Replaced = map[string][]string{}
 	for _, replacement := range change {
@@ -112,18 +121,25 @@ func (tx *transaction) complete(ctx context.Context, checked *Table, change tabl
 	if err != nil {
 		return err
 	}
-	if other := now.WriteSince(checked.timeline); other != nil {
+	if other := now.WriteSince(checked.timeline, held != nil); other != nil {
 		return table.Conflictf("the %s %s of another writer went on during the commit", other.Action, other.Time)
 	}
 	completion, err := tx.clock().After(now.Newest())
 	if err == nil {
 		err = tx.lease.check(ctx)
 	}
+	if err == nil {
+		err = held.Check(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	name := tx.timeline.Path(timeline.Clustering, timeline.Completed, tx.instant, completion)
-	if err := publish(ctx, tx.store, name, content); err != nil {
+	if err := storage.Publish(ctx, tx.store, name, content); errors.Is(err, fs.ErrExist) {
+		return table.Conflictf("another writer made %s", name)
+	} else if errors.Is(err, storage.ErrUnknown) {
+		return table.Uncertain(err)
+	} else if err != nil {
 		return err
 	}
 	// A run that took this one for dead says so before it looks for the commit, and this one looks
@@ -150,24 +166,7 @@ func (tx *transaction) withdraw(ctx context.Context, name string, commit *timeli
 		err = tx.store.Remove(ctx, name)
 	}
 	if err != nil {
-		return fmt.Errorf("%w; no file was removed: %w", table.ErrUncertain, err)
+		return table.Uncertain(err)
 	}
 	return cause
-}
-
-// publish creates a commit's file. If the store reports a failure, it finds out what really happened.
-func publish(ctx context.Context, store storage.Store, name string, content []byte) error {
-	err := store.PutIfAbsent(ctx, name, content)
-	if err == nil {
-		return nil
-	}
-	switch found, readErr := storage.ReadFile(context.WithoutCancel(ctx), store, name); {
-	case readErr == nil && bytes.Equal(found, content):
-		return nil
-	case readErr == nil:
-		return table.Conflictf("another writer made %s", name)
-	case errors.Is(readErr, fs.ErrNotExist):
-		return err
-	}
-	return fmt.Errorf("%w; no file was removed: %w", table.ErrUncertain, err)
 }

@@ -1,10 +1,12 @@
 package hudi
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"math"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,6 +28,7 @@ type config struct {
 	// indexes are the metadata table's partitions. There are none without a metadata table.
 	indexes []string
 	paths   pathRules
+	locking locking
 
 	bloom bloom.Shape
 	// logOnlyWeight stands for the size of a slice that has no base file.
@@ -38,8 +41,9 @@ func checksum(properties map[string]string) string {
 	return fmt.Sprint(crc32.ChecksumIEEE([]byte(properties["hoodie.database.name"] + "." + properties[keyName])))
 }
 
-func newConfig(stored, overrides map[string]string) (*config, error) {
+func newConfig(stored, overrides map[string]string, lock string) (*config, error) {
 	o := &option.Reader{Stored: stored, Overrides: overrides}
+	given := &option.Reader{Overrides: overrides}
 	c := &config{
 		settings: settings(o), stored: stored,
 		version:    o.Number(0, keyVersion),
@@ -47,6 +51,8 @@ func newConfig(stored, overrides map[string]string) (*config, error) {
 		metaFields: o.Flag(true, keyMetaFields),
 		indexes:    table.SplitList(o.Text("", keyIndexes)),
 		paths:      newPathRules(o),
+		// A table must not send Lakecomb to a lock outside it, so only the user names one.
+		locking: newLocking(given, lock),
 		bloom: bloom.Shape{
 			Entries: positive(o, 60000, optBloomEntries), MaxEntries: positive(o, 100000, optBloomMax), FalsePositives: o.Ratio(1e-9, optBloomRate),
 		},
@@ -57,8 +63,10 @@ func newConfig(stored, overrides map[string]string) (*config, error) {
 	}
 	const maxBloomBits = 1 << 30
 	switch rate := c.bloom.FalsePositives; {
-	case o.Err != nil:
-		return nil, o.Err
+	case o.Err != nil || given.Err != nil:
+		return nil, cmp.Or(given.Err, o.Err)
+	case !filepath.IsLocal(cmp.Or(stored[keyTimelinePath], ".")) || !filepath.IsLocal(cmp.Or(stored[keyIndexDefs], ".")):
+		return nil, fmt.Errorf("%s: a path in it leads outside the table", propertiesFile)
 	case c.version > 9:
 		return nil, table.Unsupportedf("table version %d is newer than those that Lakecomb knows: 6, 8 and 9", c.version)
 	case rate == 0 || rate == 1 || float64(c.bloom.Bits())*float64(c.bloom.Rows()) > maxBloomBits:

@@ -49,7 +49,7 @@ func Create(store storage.Store, definition table.Definition) (table.NewTable, e
 	}
 	t := &unborn{Table: &Table{store: &recorder{Store: store}, pool: work.NewPool(0), view: &view{}}}
 	t.options.Scratch.Memory = work.DefaultMemory()
-	if t.config, err = newConfig(stored, given); err != nil {
+	if t.config, err = newConfig(stored, given, table.LockNone); err != nil {
 		return nil, err
 	}
 	if t.schema, err = parseSchema(map[string]string{schemaEntry: stored[keyCreateSchema]}, t.config.paths); err != nil {
@@ -154,7 +154,7 @@ func newProperties(o *option.Reader, folder string, definition table.Definition,
 	}
 	properties[keyHiveStyle], properties[keyURLEncode], properties[keyBaseFormat] = strconv.FormatBool(o.Flag(true, keyHiveStyle)), "true", "PARQUET"
 	for _, key := range runOptions {
-		if value, given := o.Overrides[key]; given {
+		if value, given := o.Overrides[key]; given && !strings.HasPrefix(key, locks) {
 			properties[key] = value
 		}
 	}

@@ -127,7 +127,7 @@ func (c *firstCommit) insert(ctx context.Context, change table.Change) (err erro
 		if c.view.metadata, err = metadata.Create(ctx, c.timeline, c.config.version); err != nil {
 			return err
 		}
-		if err = c.updateMetadata(ctx, c.indexes, c.instant, change); err != nil {
+		if err = c.updateMetadata(ctx, c.indexes, c.instant, change, context.Context.Err); err != nil {
 			return err
 		}
 		if err = errors.Join(metadata.Settle(ctx, c.store, c.instant), c.describeIndexes(ctx, c.instant)); err != nil {

@@ -43,14 +43,39 @@ func Detect(entries []storage.Entry) bool {
 
 // Open reads a table's properties, its timeline and its newest schema.
 func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (table.Table, error) {
-	t, err := open(ctx, store, options)
+	var t *Table
+	err := unshaken(ctx, func(bool) (err error) {
+		t, err = open(ctx, store, options, new(storage.Recent))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-func open(ctx context.Context, store storage.Store, options table.OpenOptions) (*Table, error) {
+// unshaken repeats a reading of the table that misses a file, since writers clean, archive and roll
+// back between a listing and the reads that follow it.
+func unshaken(ctx context.Context, read func(again bool) error) error {
+	for attempt := 1; ; attempt++ {
+		if err := read(attempt > 1); !errors.Is(err, fs.ErrNotExist) || attempt == 4 || storage.Sleep(ctx, 20*time.Millisecond<<attempt) != nil {
+			return err
+		}
+	}
+}
+
+// reopen returns the table as it is now, with its newest view.
+func (t *Table) reopen(ctx context.Context) (now *Table, err error) {
+	err = unshaken(ctx, func(bool) error {
+		if now, err = open(ctx, t.store, t.options, t.timeline.Recent); err == nil {
+			now.view, err = now.readView(ctx, "")
+		}
+		return err
+	})
+	return now, err
+}
+
+func open(ctx context.Context, store storage.Store, options table.OpenOptions, recent *storage.Recent) (*Table, error) {
 	if options.Branch != "" && options.Branch != "main" {
 		return nil, table.Usagef("a Hudi table has no branches")
 	}
@@ -62,11 +87,13 @@ func open(ctx context.Context, store storage.Store, options table.OpenOptions) (
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{store: store, pool: work.NewPool(options.Threads), options: options}
-	if t.config, err = newConfig(stored, overrides); err != nil {
+	t := &Table{store: store, pool: work.NewPool(options.Threads).WithRequests(store.Requests()), options: options}
+	if t.config, err = newConfig(stored, overrides, options.Lock); err != nil {
 		return nil, err
 	}
-	if t.timeline, err = t.config.timeline(store).Read(ctx); err != nil {
+	at := t.config.timeline(store)
+	at.Recent = recent
+	if t.timeline, err = at.Read(ctx); err != nil {
 		return nil, err
 	}
 	t.schema, err = t.readSchema(ctx)

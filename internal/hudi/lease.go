@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"sync"
 	"time"
 
 	"lakecomb/internal/hudi/marker"
@@ -54,44 +53,31 @@ func (t *Table) takeLease(ctx context.Context, instant string, planned bool) (*l
 	if err != nil {
 		return nil, err
 	}
-	// An owner without a heartbeat counts as dead, so that comes first.
-	if err = l.beat(ctx); err == nil {
-		err = t.store.PutIfAbsent(ctx, leaseFile(instant, ownerName), content)
-	}
+	err = t.store.PutIfAbsent(ctx, leaseFile(instant, ownerName), content)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, table.Conflictf("another run of Lakecomb has the instant %s", instant)
 	} else if err != nil {
 		l.release(context.WithoutCancel(ctx))
-		l.expire(context.WithoutCancel(ctx))
 		return nil, err
 	}
-	beating, cancel := context.WithCancel(ctx)
-	var done sync.WaitGroup
-	done.Go(func() {
-		for tick := time.Tick(beatInterval); beating.Err() == nil; {
-			select {
-			case <-tick:
-				_ = l.beat(beating) // a run that misses too many is found out by check
-			case <-beating.Done():
-			}
-		}
-	})
-	l.stop = func() { cancel(); done.Wait() }
 	return l, nil
+}
+
+// start begins the heartbeat, once the instant is the run's own.
+func (l *lease) start(ctx context.Context) error {
+	l.stop = work.Every(beatInterval, func() { _ = l.beat(ctx) }) // a run that misses too many is found out by check
+	if err := l.store.Remove(ctx, leaseFile(l.instant, undoName)); err != nil {
+		return err
+	}
+	return l.beat(ctx)
 }
 
 func (l *lease) beat(ctx context.Context) error {
 	return l.store.Put(ctx, path.Join(heartbeatDir, l.instant), nil)
 }
 
-// expire lets the next run tidy up at once.
-func (l *lease) expire(ctx context.Context) {
-	_ = l.store.Remove(ctx, path.Join(heartbeatDir, l.instant))
-}
-
 // release gives up an instant for which nothing was written.
 func (l *lease) release(ctx context.Context) {
-	l.stop()
 	if owned, _ := l.owned(ctx); owned {
 		_ = l.store.Remove(ctx, leaseFile(l.instant, ownerName))
 		_ = l.store.Remove(ctx, path.Join(marker.Dir, l.instant))
@@ -140,16 +126,26 @@ func readOwner(ctx context.Context, store storage.Store, instant string) (*owner
 	return found, nil
 }
 
-// abandoned returns the owner of an instant if that run has ended: its process is gone from this
-// machine, or its heartbeat has stopped.
+// abandoned returns the owner of an instant if that run has ended: it has begun to undo its work, its
+// process is gone from this machine, or its heartbeat has stopped.
 func (t *Table) abandoned(ctx context.Context, instant string) (*owner, error) {
 	found, err := readOwner(ctx, t.store, instant)
 	if found == nil || found.Process.Gone() {
 		return found, err
 	}
-	beats, err := t.store.List(ctx, heartbeatDir)
-	if err != nil || slices.ContainsFunc(beats, func(e storage.Entry) bool { return e.Name == instant && time.Since(e.Modified) < beatExpiry }) {
+	markers, err := t.store.List(ctx, path.Join(marker.Dir, instant))
+	if err != nil {
 		return nil, err
+	}
+	beats, err := t.store.List(ctx, heartbeatDir)
+	if err != nil {
+		return nil, err
+	}
+	undoing := slices.ContainsFunc(markers, func(e storage.Entry) bool { return e.Name == undoName })
+	if !undoing && slices.ContainsFunc(append(beats, markers...), func(e storage.Entry) bool {
+		return (e.Name == instant || e.Name == ownerName) && time.Since(e.Modified) < beatExpiry
+	}) {
+		return nil, nil
 	}
 	return found, nil
 }

@@ -53,6 +53,14 @@ const (
 	optIndexType      = "hoodie.index.type"
 	optStatsColumns   = "hoodie.metadata.index.column.stats.column.list"
 
+	locks           = "hoodie.write.lock."
+	optLockProvider = locks + "provider"
+	optLockWait     = locks + "wait_time_ms"
+	optLockPath     = locks + "filesystem.path"
+	optLockExpiry   = locks + "filesystem.expire"
+	optLockValidity = locks + "storage.validity.timeout.secs"
+	optLockRenewal  = locks + "storage.renew.interval.secs"
+
 	optNewVersion     = "hoodie.write.table.version"
 	optNewRecordKey   = "hoodie.datasource.write.recordkey.field"
 	optNewOrdering    = "hoodie.datasource.write.precombine.field"
@@ -67,6 +75,7 @@ var runOptions = []string{
 	optSelected, optPattern, optFilterMode, optLookBack, optSkipLatest, optFirstPartition, optLastPartition,
 	optExecutor, optLayout, optCodec, optRowGroupSize, optDictionary, optMaxFileSize, optZstdLevel,
 	optBloomEntries, optBloomRate, optBloomMax, optIndexType, optStatsColumns,
+	optLockProvider, optLockWait, optLockPath, optLockExpiry, optLockValidity, optLockRenewal,
 }
 
 // createOptions say what kind of table to make. It may also be given those of a run, to keep.

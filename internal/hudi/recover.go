@@ -2,6 +2,7 @@ package hudi
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 
@@ -17,19 +18,41 @@ func (t *Table) Recover(ctx context.Context) (notices []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	left := map[string]*owner{}
 	for _, folder := range folders {
 		if !folder.Dir {
 			continue
 		}
-		left, err := t.abandoned(ctx, folder.Name)
-		if left != nil {
-			var outcome string
-			outcome, err = t.settle(ctx, folder.Name, left)
-			notices = append(notices, outcome+" the instant "+folder.Name+", which a run that was cut short had left")
+		if found, err := t.abandoned(ctx, folder.Name); err != nil {
+			return nil, err
+		} else if found != nil {
+			left[folder.Name] = found
 		}
+	}
+	if len(left) == 0 {
+		return nil, nil
+	}
+	return t.settleAll(ctx, left)
+}
+
+func (t *Table) settleAll(ctx context.Context, left map[string]*owner) (notices []string, err error) {
+	held, err := t.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer held.Release(ctx)
+	for _, instant := range slices.Sorted(maps.Keys(left)) {
+		// Another run may have got there first.
+		if still, err := readOwner(ctx, t.store, instant); err != nil {
+			return nil, err
+		} else if still == nil || *still != *left[instant] {
+			continue
+		}
+		outcome, err := t.settle(ctx, instant, left[instant])
 		if err != nil {
 			return nil, err
 		}
+		notices = append(notices, outcome+" the instant "+instant+", which a run that was cut short had left")
 	}
 	return notices, nil
 }

@@ -92,6 +92,11 @@ func (t *Table) request(ctx context.Context, instant string, work table.Work) er
 
 // Schedule implements [table.Scheduler].
 func (t *Table) Schedule(ctx context.Context, work table.Work) (string, error) {
+	held, err := t.acquire(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer held.Release(ctx)
 	instant, err := t.newInstant(ctx)
 	if err != nil {
 		return "", err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,24 @@ import (
 )
 
 // Snapshot implements [table.Table]. A version is the instant at which a commit was requested.
-func (t *Table) Snapshot(ctx context.Context, version string) (*table.Snapshot, error) {
+func (t *Table) Snapshot(ctx context.Context, version string) (s *table.Snapshot, err error) {
+	err = unshaken(ctx, func(again bool) error {
+		if again {
+			now, err := open(ctx, t.store, t.options, t.timeline.Recent)
+			if err != nil {
+				return err
+			} else if !reflect.DeepEqual(now.schema.columns, t.schema.columns) {
+				return table.Conflictf("the schema changed while the table was being read")
+			}
+			*t = *now
+		}
+		s, err = t.snapshot(ctx, version)
+		return err
+	})
+	return s, err
+}
+
+func (t *Table) snapshot(ctx context.Context, version string) (*table.Snapshot, error) {
 	asOf, err := t.checkVersion(ctx, version)
 	if err != nil {
 		return nil, err

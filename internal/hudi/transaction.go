@@ -28,7 +28,11 @@ type transaction struct {
 // Begin implements [table.Table]. From here on, Hudi's writers reject updates to the work's file groups.
 func (t *Table) Begin(ctx context.Context, work table.Work) (table.Transaction, error) {
 	tx := &transaction{Table: t, instant: work.Plan, mark: work.Mark}
-	var err error
+	held, err := t.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer held.Release(ctx)
 	if work.Plan == "" {
 		if tx.instant, err = t.newInstant(ctx); err != nil {
 			return nil, err
@@ -45,7 +49,7 @@ func (t *Table) Begin(ctx context.Context, work table.Work) (table.Transaction, 
 		_, err = t.recheck(ctx, tx.instant, slices.Concat(work.Groups...))
 	}
 	if err != nil {
-		tx.Abort(context.WithoutCancel(ctx))
+		tx.undo(context.WithoutCancel(ctx))
 		return nil, err
 	}
 	return tx, nil
@@ -61,6 +65,9 @@ func (tx *transaction) announce(ctx context.Context, work table.Work) error {
 	if errors.Is(err, fs.ErrExist) {
 		return table.Conflictf("another executor has begun the plan %s", tx.instant)
 	} else if err != nil {
+		return err
+	}
+	if err := tx.lease.start(ctx); err != nil {
 		return err
 	}
 	return marker.Of(tx.store, ".", tx.instant).Start(ctx)
@@ -87,9 +94,24 @@ func (tx *transaction) NewFile(ctx context.Context, slot table.Slot) (table.Draf
 
 // Abort implements [table.Transaction]. What it cannot undo, the next run does.
 func (tx *transaction) Abort(ctx context.Context) {
+	// Without the lock it goes ahead all the same, since its pending instant would block the writers.
+	held, _ := tx.acquire(ctx)
+	defer held.Release(ctx)
+	tx.undo(ctx)
+}
+
+func (tx *transaction) undo(ctx context.Context) {
 	tx.lease.stop()
-	if owned, err := tx.lease.owned(ctx); err == nil && owned {
-		_, _ = tx.settle(ctx, tx.instant, &tx.lease.owner)
+	found, err := readOwner(ctx, tx.store, tx.instant)
+	if err != nil || found != nil && *found != tx.lease.owner {
+		return
 	}
-	tx.lease.expire(ctx)
+	// A run that stalled may have written more after it was rolled back. That is its own to remove,
+	// unless the instant is still there, and so is another executor's.
+	if found == nil {
+		if now, err := tx.timeline.Read(ctx); err != nil || now.Write(tx.instant) != nil {
+			return
+		}
+	}
+	_, _ = tx.settle(ctx, tx.instant, &tx.lease.owner)
 }

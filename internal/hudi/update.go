@@ -16,8 +16,9 @@ import (
 )
 
 // updateMetadata writes the metadata table's delta commit for a change. The table's view must be
-// the newest, and the columns those that the new files were written with.
-func (t *Table) updateMetadata(ctx context.Context, x indexes, instant string, change table.Change) error {
+// the newest, and the columns those that the new files were written with. It writes nothing unless
+// held, which it asks once the records are ready, says that it still may.
+func (t *Table) updateMetadata(ctx context.Context, x indexes, instant string, change table.Change, held func(context.Context) error) error {
 	if len(x.partitions) == 0 {
 		return nil
 	}
@@ -53,6 +54,9 @@ func (t *Table) updateMetadata(ctx context.Context, x indexes, instant string, c
 		if err := t.updatePartitionStats(ctx, u, x, change); err != nil {
 			return err
 		}
+	}
+	if err := held(ctx); err != nil {
+		return err
 	}
 	return u.Commit(ctx, instant, t.clock())
 }

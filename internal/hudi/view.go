@@ -3,6 +3,7 @@ package hudi
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -98,7 +99,7 @@ func (t *Table) walk(ctx context.Context, add func(string, []slice.File)) error 
 	var mu sync.Mutex
 	for dirs := []string{""}; len(dirs) > 0; {
 		var below []string
-		err := t.pool.Overlap(ctx, len(dirs), func(ctx context.Context, i int) error {
+		err := t.pool.Requests(ctx, len(dirs), func(ctx context.Context, i int) error {
 			entries, err := t.store.List(ctx, path.Join(".", dirs[i]))
 			isPartition := slices.ContainsFunc(entries, func(e storage.Entry) bool { return strings.HasPrefix(e.Name, partitionMarker) })
 			var files []slice.File
@@ -127,6 +128,7 @@ func (t *Table) walk(ctx context.Context, add func(string, []slice.File)) error 
 // listing has what the commits wrote, since clustering an older slice would undo them.
 func (t *Table) applyCommits(ctx context.Context, v *view, asOf string) error {
 	replacedUnseen := map[[2]string]bool{}
+	t.timeline.Prefetch(ctx)
 	for _, instant := range slices.Backward(t.timeline.CompletedWrites()) {
 		if asOf != "" && instant.Time > asOf {
 			continue
@@ -154,7 +156,7 @@ func (t *Table) applyCommits(ctx context.Context, v *view, asOf string) error {
 						s.rows = stat.Rows
 					}
 				case s == nil || instant.Time > s.Base.Instant && (file.Version == 0 || len(s.Logs) == 0):
-					return fmt.Errorf("%s: the commit %s wrote this file, but it is missing%s", stat.Path, instant.Time, v.source())
+					return fmt.Errorf("%s, which the commit %s wrote: %w%s", stat.Path, instant.Time, fs.ErrNotExist, v.source())
 				}
 			}
 		}
@@ -167,7 +169,7 @@ func (t *Table) applyCommits(ctx context.Context, v *view, asOf string) error {
 
 func (v *view) source() string {
 	if v.metadata != nil {
-		return " from the metadata table"
+		return " in the metadata table's listing"
 	}
 	return ""
 }

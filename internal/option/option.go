@@ -96,18 +96,21 @@ var durationPattern = regexp.MustCompile(`^(\d{1,9})\s*(?:(ms|millis?|millisecon
 
 // Duration reads a time with its unit.
 func (o *Reader) Duration(fallback time.Duration, key string) time.Duration {
-	return Get(o, fallback, "a time such as 10 s", func(text string) (time.Duration, bool) {
-		parts := durationPattern.FindStringSubmatch(strings.ToLower(text))
-		if parts == nil {
-			return 0, false
+	return Get(o, fallback, "a time such as 10 s", ParseDuration, key)
+}
+
+// ParseDuration reads a whole number of milliseconds, or of the unit after it.
+func ParseDuration(text string) (time.Duration, bool) {
+	parts := durationPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return 0, false
+	}
+	n, _ := strconv.Atoi(parts[1])
+	unit := time.Millisecond
+	for i, larger := range []time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour} {
+		if parts[3+i] != "" {
+			unit = larger
 		}
-		n, _ := strconv.Atoi(parts[1])
-		unit := time.Millisecond
-		for i, larger := range []time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour} {
-			if parts[3+i] != "" {
-				unit = larger
-			}
-		}
-		return time.Duration(min(n, int(1<<62/unit))) * unit, true
-	}, key)
+	}
+	return time.Duration(min(n, int(1<<62/unit))) * unit, true
 }

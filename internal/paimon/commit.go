@@ -1,16 +1,11 @@
 package paimon
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"math/rand/v2"
-	"path"
-	"slices"
-	"time"
 
+	"lakecomb/internal/paimon/catalog"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -36,13 +31,13 @@ type proposal func(ctx context.Context, attempt storage.Store, latest *snapshot,
 
 // commit creates the next snapshot, trying again on top of any that other writers create meanwhile.
 // allowed returns why the table, as it then is, must not get the commit.
-func (t *Table) commit(ctx context.Context, kind string, allowed func(*tableSchema) error, propose proposal) (string, error) {
+func (t *Table) commit(ctx context.Context, kind string, deltas []catalog.PartitionDelta, allowed func(*tableSchema) error, propose proposal) (string, error) {
 	wait := t.config.minRetryWait
 	for retries := 0; ; retries++ {
 		attempt := &storage.Journal{Store: t.store}
 		next, err := t.prepare(ctx, attempt, kind, allowed, propose)
 		if err == nil {
-			err = t.publish(ctx, next)
+			err = t.publish(ctx, next, deltas)
 		}
 		if err == nil {
 			return next.version(), nil
@@ -56,12 +51,10 @@ func (t *Table) commit(ctx context.Context, kind string, allowed func(*tableSche
 		if retries >= t.config.retries {
 			return "", table.Conflictf("other writers committed first %s in a row", table.Count(retries+1, "time"))
 		}
-		select {
-		case <-time.After(wait/2 + rand.N(wait/2+1)):
-			wait = min(2*wait, t.config.maxRetryWait)
-		case <-ctx.Done():
-			return "", ctx.Err()
+		if err := storage.Sleep(ctx, wait/2+rand.N(wait/2+1)); err != nil {
+			return "", err
 		}
+		wait = min(2*wait, t.config.maxRetryWait)
 	}
 }
 
@@ -113,45 +106,4 @@ func (t *Table) totalRecords(ctx context.Context, s *snapshot, metas []*manifest
 		total += count
 	}
 	return total, err
-}
-
-var errTaken = errors.New("another writer took the snapshot's ID")
-
-// publish is the moment of the commit. Once it starts, an interrupt no longer stops it.
-func (t *Table) publish(ctx context.Context, s *snapshot) error {
-	data, err := s.encode()
-	if err != nil {
-		return err
-	}
-	// The name alone may be free again, if others have taken and expired it while this one was prepared.
-	if ids, err := t.numbered(ctx, "snapshot"); err != nil {
-		return err
-	} else if slices.Max(append(ids, 0)) != s.ID-1 {
-		return errTaken
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx)
-	name := t.numberedPath("snapshot", s.ID)
-	if err := t.store.PutIfAbsent(ctx, name, data); errors.Is(err, fs.ErrExist) {
-		return errTaken
-	} else if err != nil {
-		// The file may be there all the same, and then the commit has happened.
-		switch found, readErr := storage.ReadFile(ctx, t.store, name); {
-		case errors.Is(readErr, fs.ErrNotExist):
-			return err
-		case readErr != nil:
-			return fmt.Errorf("%w, so its files were kept: %w", table.ErrUncertain, err)
-		case !bytes.Equal(found, data):
-			return errTaken
-		}
-	}
-	// Readers check the hints against the snapshots, so failing to write one does no harm.
-	hints := path.Join(t.branchDir, "snapshot")
-	if s.ID == 1 {
-		_ = t.store.Put(ctx, hints+"/EARLIEST", []byte(s.version()))
-	}
-	_ = t.store.Put(ctx, hints+"/LATEST", []byte(s.version()))
-	return nil
 }

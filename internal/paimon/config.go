@@ -31,6 +31,8 @@ type config struct {
 	sortField     string
 	dataEvolution bool
 
+	producesChangelog bool
+
 	retries                    int
 	minRetryWait, maxRetryWait time.Duration
 }
@@ -59,12 +61,13 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 			MinCount:      o.Number(30, "manifest.merge-min-count"),
 			MaxRewrite:    o.Size(256<<20, "manifest-sort.max-rewrite-size"),
 		},
-		sortManifests: o.Flag(false, "manifest-sort.enabled"),
-		sortField:     strings.TrimSpace(o.Text("", "manifest-sort.partition-field")),
-		dataEvolution: o.Flag(false, "data-evolution.enabled"),
-		retries:       o.Number(10, "commit.max-retries"),
-		minRetryWait:  o.Duration(10*time.Millisecond, "commit.min-retry-wait"),
-		maxRetryWait:  o.Duration(10*time.Second, "commit.max-retry-wait"),
+		sortManifests:     o.Flag(false, "manifest-sort.enabled"),
+		sortField:         strings.TrimSpace(o.Text("", "manifest-sort.partition-field")),
+		dataEvolution:     o.Flag(false, "data-evolution.enabled"),
+		producesChangelog: o.Word("none", "changelog-producer") != "none",
+		retries:           o.Number(10, "commit.max-retries"),
+		minRetryWait:      o.Duration(10*time.Millisecond, "commit.min-retry-wait"),
+		maxRetryWait:      o.Duration(10*time.Second, "commit.max-retry-wait"),
 	}
 	c.Settings = settings(o, schema)
 	c.StatsLimit = func(column int) (int, string) {

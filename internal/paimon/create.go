@@ -92,6 +92,9 @@ func (t *unborn) Commit(ctx context.Context, change table.Change) (version strin
 	if err = t.store.PutIfAbsent(ctx, name, t.schemaJSON); errors.Is(err, fs.ErrExist) {
 		return "", table.Conflictf("another writer created the table")
 	}
+	if errors.Is(err, storage.ErrUnknown) {
+		return "", err // no snapshot refers to the files, and an empty table does no harm
+	}
 	if err == nil && len(change) > 0 {
 		version, err = t.Table.Commit(ctx, change)
 	}

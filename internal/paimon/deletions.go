@@ -159,7 +159,7 @@ func (t *Table) checkVector(ctx context.Context, file table.DataFile, now vector
 	file.Deletes = now.location()
 	after, err := t.DeletedRows(ctx, file)
 	if err == nil && (expired || !slices.Equal(before, after)) {
-		return table.Conflictf("another writer changed the deletion vector of %s", file.Path)
+		return table.Lostf([]string{file.Path}, "another writer changed the deletion vector of %s", file.Path)
 	}
 	return err
 }

@@ -20,7 +20,7 @@ func (t *Table) readAvro(ctx context.Context, name string, size int64, read func
 	if err != nil {
 		return err
 	}
-	data, err := storage.ReadFile(ctx, t.store, name)
+	data, err := t.recent.Read(ctx, t.store, name)
 	if err != nil {
 		return err
 	}

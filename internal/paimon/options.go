@@ -18,7 +18,15 @@ var runOptions = []string{
 	"metadata.stats-dense-store", "metadata.stats-keep-first-n-columns", "metadata.stats-mode",
 	"parquet.block.size", "parquet.compression", "parquet.enable.dictionary",
 	"sink.clustering.by-columns", "sink.clustering.strategy", "target-file-size",
+	optRetainMin, optRetainMax, optRetainTime, optExpireLimit,
 }
+
+const (
+	optRetainMin   = "snapshot.num-retained.min"
+	optRetainMax   = "snapshot.num-retained.max"
+	optRetainTime  = "snapshot.time-retained"
+	optExpireLimit = "snapshot.expire.limit"
+)
 
 // createOptions are those that a new table may be given.
 var createOptions = append([]string{

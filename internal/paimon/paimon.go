@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"lakecomb/internal/option"
+	"lakecomb/internal/paimon/catalog"
 	"lakecomb/internal/paimon/manifest"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -28,13 +29,19 @@ type Table struct {
 	store   storage.Store
 	pool    *work.Pool
 	scratch table.Scratch
+	catalog catalog.Entry
+	lock    string
+	// branch is empty for the main one.
+	branch string
 	// branchDir holds the branch's schemas, snapshots and tags. All other files are shared.
 	branchDir string
 	schema    *tableSchema
 	config    *config
+	overrides map[string]string
 
 	schemas sync.Map // from ID to *tableSchema
 	avro    manifest.Schemas
+	recent  storage.Recent
 
 	// writer and serial make the names of new files unique.
 	writer string
@@ -47,11 +54,19 @@ func Detect(entries []storage.Entry) bool {
 }
 
 func newTable(store storage.Store, options table.OpenOptions) *Table {
-	return &Table{store: store, pool: work.NewPool(options.Threads), scratch: options.Scratch, branchDir: ".", writer: uuid.NewString()}
+	t := &Table{store: store, scratch: options.Scratch, lock: options.Lock, branchDir: ".", writer: uuid.NewString()}
+	t.pool = work.NewPool(options.Threads).WithRequests(store.Requests())
+	if entry, ok := options.Catalog.(*catalog.Entry); ok {
+		t.catalog = *entry
+	}
+	return t
 }
 
 // Open reads a table's newest schema.
 func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (table.Table, error) {
+	if options.Lock != "" && options.Lock != table.LockNone {
+		return nil, table.Usagef("the lock %q is Hudi's; a Paimon table is locked through its catalog, which --catalog names", options.Lock)
+	}
 	t := newTable(store, options)
 	err := t.switchTo(ctx, cmp.Or(options.Branch, options.Options["branch"], options.Properties["branch"]))
 	if err != nil {
@@ -60,11 +75,11 @@ func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (
 	if t.schema, err = t.latestSchema(ctx); err != nil {
 		return nil, err
 	}
-	overrides, err := option.Overrides(options.Options, options.Properties, withStatsModes(runOptions, t.schema.columns), "Paimon")
+	t.overrides, err = option.Overrides(options.Options, options.Properties, withStatsModes(runOptions, t.schema.columns), "Paimon")
 	if err != nil {
 		return nil, err
 	}
-	if t.config, err = newConfig(t.schema, overrides); err != nil {
+	if t.config, err = newConfig(t.schema, t.overrides); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -81,7 +96,7 @@ func (t *Table) switchTo(ctx context.Context, branch string) error {
 	if !slices.Contains(branches, branch) {
 		return table.Usagef("branch %q does not exist; %s", branch, table.Suggest(branch, append(branches, "main")))
 	}
-	t.branchDir = "branch/branch-" + branch
+	t.branch, t.branchDir = branch, "branch/branch-"+branch
 	return nil
 }
 

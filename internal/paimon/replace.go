@@ -2,6 +2,7 @@ package paimon
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"time"
@@ -31,7 +32,16 @@ func (t *Table) Commit(ctx context.Context, change table.Change) (string, error)
 	if len(r.removed) == 0 {
 		kind = kindAppend
 	}
-	return t.commit(ctx, kind, unwritable, r.propose)
+	deltas, err := t.partitionDeltas(change)
+	if err != nil {
+		return "", err
+	}
+	version, err := t.commit(ctx, kind, deltas, unwritable, r.propose)
+	if errors.Is(err, table.ErrConflict) { // the caller may go on without some groups
+		r.deltaFiles.Undo(ctx)
+		r.mergedFiles.Undo(ctx)
+	}
+	return version, err
 }
 
 type fileKey struct {
@@ -155,8 +165,14 @@ func (r *replacer) findAdds(ctx context.Context, metas []*manifest.Meta) ([]*man
 			adds[r.wanted[keyOf(e)]] = e
 		}
 	}
-	if missing := slices.Index(adds, nil); missing >= 0 {
-		return nil, table.Conflictf("another writer removed %s", r.removed[missing].Path)
+	var missing []string
+	for i, add := range adds {
+		if add == nil {
+			missing = append(missing, r.removed[i].Path)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, table.Lostf(missing, "another writer removed %s", missing[0])
 	}
 	return adds, nil
 }

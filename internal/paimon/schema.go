@@ -98,6 +98,13 @@ func (t *Table) schemaOf(ctx context.Context, id int64) (*tableSchema, error) {
 }
 
 func (t *Table) latestSchema(ctx context.Context) (*tableSchema, error) {
+	if server := t.catalog.REST; server != nil {
+		id, err := server.SchemaID(ctx, t.branch)
+		if err != nil {
+			return nil, err
+		}
+		return t.schemaOf(ctx, id)
+	}
 	ids, err := t.numbered(ctx, "schema")
 	if err != nil {
 		return nil, err

@@ -52,12 +52,9 @@ func (r *pathRules) slot(p place) (*table.Slot, error) {
 	}
 	var folders, labels []string
 	for i, field := range r.fields {
-		name, label := r.defaultName, r.defaultName
-		if v := values[i]; !v.Null {
-			label = field.Type.Format(v)
-			if text := r.javaText(field.Type, v); strings.TrimFunc(text, isJavaSpace) != "" {
-				name = text
-			}
+		name, label := r.name(field.Type, values[i]), r.defaultName
+		if !values[i].Null {
+			label = field.Type.Format(values[i])
 		}
 		folders, labels = append(folders, escape(field.Name)+"="+escape(name)), append(labels, field.Name+"="+label)
 	}
@@ -69,6 +66,16 @@ func (r *pathRules) slot(p place) (*table.Slot, error) {
 		Key: fmt.Sprintf(placeFormat, p.bucket, p.totalBuckets, hex.EncodeToString([]byte(p.partition))),
 		Dir: path.Join(r.root, path.Join(folders...), bucket), Partition: strings.Join(labels, "/"), Values: values,
 	}, nil
+}
+
+// name returns a partition value as folders and catalogs spell it, before any escaping.
+func (r *pathRules) name(t table.Type, v table.Value) string {
+	if !v.Null {
+		if text := r.javaText(t, v); strings.TrimFunc(text, isJavaSpace) != "" {
+			return text
+		}
+	}
+	return r.defaultName
 }
 
 func isJavaSpace(r rune) bool {

@@ -42,6 +42,8 @@ type snapshot struct {
 
 	// fields has every field as it was read, known or not.
 	fields map[string]json.RawMessage
+	// baseUUID is that of the snapshot which a new one follows.
+	baseUUID string
 }
 
 // ownFields describe one snapshot alone. All others, such as the watermark, the statistics, the
@@ -56,7 +58,7 @@ func (s *snapshot) next(kind, user string, schemaID int64) *snapshot {
 		Version: snapshotVersion, UUID: uuid.NewString(), ID: s.ID + 1, SchemaID: schemaID, IndexManifest: s.IndexManifest,
 		// The largest identifier marks a batch job, which no streaming writer takes for one of its checkpoints.
 		CommitUser: user, CommitIdentifier: int64(math.MaxInt64), CommitKind: kind, TimeMillis: time.Now().UnixMilli(),
-		fields: map[string]json.RawMessage{},
+		fields: map[string]json.RawMessage{}, baseUUID: s.UUID,
 	}
 	maps.Copy(next.fields, s.fields)
 	for _, name := range ownFields {
@@ -91,7 +93,11 @@ func (t *Table) readSnapshot(ctx context.Context, name string) (*snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	s := new(snapshot)
+	return parseSnapshot(name, data)
+}
+
+func parseSnapshot(name string, data []byte) (s *snapshot, err error) {
+	s = new(snapshot)
 	if err = json.Unmarshal(data, s); err == nil {
 		err = json.Unmarshal(data, &s.fields)
 	}
@@ -109,6 +115,12 @@ func (t *Table) readSnapshot(ctx context.Context, name string) (*snapshot, error
 func (t *Table) snapshotByID(ctx context.Context, id int64) (*snapshot, error) {
 	name := t.numberedPath("snapshot", id)
 	s, err := t.readSnapshot(ctx, name)
+	if server := t.catalog.REST; server != nil && errors.Is(err, fs.ErrNotExist) { // a server need not write files
+		var data []byte
+		if data, err = server.Snapshot(ctx, t.branch, id); err == nil {
+			s, err = parseSnapshot("the catalog's snapshot", data)
+		}
+	}
 	if err == nil && s.ID != id {
 		return nil, fmt.Errorf("%s: damaged snapshot: it has the ID %d", name, s.ID)
 	}
@@ -117,6 +129,13 @@ func (t *Table) snapshotByID(ctx context.Context, id int64) (*snapshot, error) {
 
 // latest lists the snapshots, since the hint LATEST may be stale or missing.
 func (t *Table) latest(ctx context.Context) (*snapshot, error) {
+	if server := t.catalog.REST; server != nil {
+		if data, err := server.Latest(ctx, t.branch); err != nil {
+			return nil, err
+		} else if data != nil {
+			return parseSnapshot("the catalog's snapshot", data)
+		}
+	}
 	for attempt := 1; ; attempt++ {
 		ids, err := t.numbered(ctx, "snapshot")
 		if err != nil || len(ids) == 0 {

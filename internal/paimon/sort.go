@@ -35,6 +35,9 @@ func (t *Table) SortManifests(ctx context.Context, request table.ManifestRequest
 		return report, nil
 	}
 
+	if err := t.store.CheckCommits(ctx); err != nil {
+		return nil, err
+	}
 	journal := &storage.Journal{Store: t.store}
 	sorted, err := t.resortManifests(ctx, journal, o, metas, plan.Groups)
 	if err != nil {
@@ -46,7 +49,7 @@ func (t *Table) SortManifests(ctx context.Context, request table.ManifestRequest
 		return newReport(base, o, metas, sortplan.Plan{}), nil
 	}
 	r := &rebaser{resort: sorted, base: metas, upTo: base.ID, copies: map[string][]*manifest.Meta{}}
-	if report.Version, err = t.commit(ctx, kindCompact, uncommittable, r.propose); err != nil {
+	if report.Version, err = t.commit(ctx, kindCompact, nil, uncommittable, r.propose); err != nil {
 		return nil, err
 	}
 	report.Committed, report.After = true, o.shape(r.list)
@@ -94,10 +97,10 @@ func (t *Table) mergeManifests(ctx context.Context, store storage.Store, metas [
 func newReport(s *snapshot, o *order, metas []*manifest.Meta, plan sortplan.Plan) *table.ManifestReport {
 	report := &table.ManifestReport{Version: s.version(), Order: o.name, Key: o.key(), Fallback: o.rough, Before: o.shape(metas)}
 	report.After = report.Before
-	files := func(positions []int) []table.ManifestFile {
-		files := make([]table.ManifestFile, len(positions))
+	files := func(positions []int) []table.StoredFile {
+		files := make([]table.StoredFile, len(positions))
 		for n, i := range positions {
-			files[n] = table.ManifestFile{Path: manifestDir + "/" + metas[i].Name, Size: metas[i].Size}
+			files[n] = table.StoredFile{Path: manifestDir + "/" + metas[i].Name, Size: metas[i].Size}
 		}
 		return files
 	}

@@ -12,6 +12,8 @@ import (
 type Reader struct {
 	*File
 	sources []source
+	// loaded is the row groups that are in memory, from the first up to the second.
+	loaded [2]int
 }
 
 // source says how a leaf of the wanted schema comes from the file.

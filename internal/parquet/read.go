@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/storage"
 )
 
 // Leaves returns the number of vectors in a batch of the reader's schema.
@@ -141,3 +142,28 @@ func (r *Reader) Footprint(group int) (size int64) {
 	}
 	return size
 }
+
+// Preloaded returns the reader with what it needs of some row groups, and of their page indexes, in memory.
+func (r *Reader) Preloaded(first, end int, indexes bool) (*Reader, error) {
+	var spans []storage.Span
+	for group := first; group < end; group++ {
+		for i := range r.sources {
+			if from := r.sources[i].from; from != nil {
+				meta := &r.footer.RowGroups[group].Columns[from.leaf].MetaData
+				spans = append(spans, storage.Span{Offset: chunkStart(meta), Length: meta.TotalCompressedSize})
+			}
+		}
+	}
+	if n := r.RowGroups(); indexes && n > 0 && len(r.footer.RowGroups[n-1].Columns) > 0 { // writers put them after the last chunk
+		last := &r.footer.RowGroups[n-1].Columns[len(r.footer.RowGroups[n-1].Columns)-1].MetaData
+		from := chunkStart(last) + last.TotalCompressedSize
+		spans = append(spans, storage.Span{Offset: from, Length: max(0, min(64<<20, r.Size()-int64(len(r.encoded))-from))})
+	}
+	file := *r.File
+	var err error
+	file.file, err = storage.Preload(r.file, spans)
+	return &Reader{&file, r.sources, [2]int{first, end}}, err
+}
+
+// Has reports whether a row group is preloaded.
+func (r *Reader) Has(group int) bool { return r.loaded[0] <= group && group < r.loaded[1] }

@@ -18,7 +18,7 @@ type RowGroups struct {
 func (s *Source) RowGroupsFor(ctx context.Context, files []table.DataFile, where table.Predicate, prunable func(column int) bool) (RowGroups, error) {
 	var mu sync.Mutex
 	var sum RowGroups
-	err := s.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
+	err := s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
 		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))
 		if err != nil {
 			return err

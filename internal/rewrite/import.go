@@ -38,10 +38,10 @@ func (im *Importer) Run(ctx context.Context, store storage.Store, name string) (
 	if err != nil {
 		return nil, err
 	}
-	return im.copy(ctx, reader)
+	return im.copy(ctx, store, reader)
 }
 
-func (im *Importer) copy(ctx context.Context, reader *parquet.Reader) (table.Change, error) {
+func (im *Importer) copy(ctx context.Context, from storage.Store, reader *parquet.Reader) (table.Change, error) {
 	parts := map[string]*part{}
 	var order []*part
 	defer func() {
@@ -51,7 +51,7 @@ func (im *Importer) copy(ctx context.Context, reader *parquet.Reader) (table.Cha
 	}()
 	var fingerprint column.Fingerprint
 	for next := 0; next < reader.RowGroups(); {
-		input, end, err := im.loadFrom(ctx, reader, next)
+		input, end, err := im.loadFrom(ctx, from, reader, next)
 		if err != nil {
 			return nil, err
 		}
@@ -99,11 +99,15 @@ func (im *Importer) start(ctx context.Context, partition []table.Value) (*part, 
 
 // loadFrom decodes row groups from first on, until they fill one of the largest that is written.
 // It returns the first row group that it left.
-func (im *Importer) loadFrom(ctx context.Context, reader *parquet.Reader, first int) (*loaded, int, error) {
+func (im *Importer) loadFrom(ctx context.Context, from storage.Store, reader *parquet.Reader, first int) (*loaded, int, error) {
 	input := new(loaded)
 	var batches []*column.Batch
 	group := first
 	for ; group < reader.RowGroups() && input.footprint < maxGroupFootprint; group++ {
+		var err error
+		if reader, err = preloaded(from, reader, group); err != nil {
+			return nil, 0, err
+		}
 		batch, err := readGroup(ctx, im.Pool, reader, group, nil)
 		if err != nil {
 			return nil, 0, err

@@ -32,12 +32,12 @@ func (s *Source) load(ctx context.Context, files []table.DataFile, hash bool, re
 		mu.Lock()
 		defer mu.Unlock()
 		if batches[p.file] == nil {
-			batches[p.file] = make([]*column.Batch, p.groups)
+			batches[p.file] = make([]*column.Batch, p.reader.RowGroups())
 		}
 		batches[p.file][p.group] = p.Batch
 		input.fingerprint.Add(f)
-		input.footprint += p.footprint
-		input.storedSize += float64(files[p.file].Size) * float64(p.Rows) / float64(max(1, p.fileRows))
+		input.footprint += p.reader.Footprint(p.group)
+		input.storedSize += float64(files[p.file].Size) * float64(p.Rows) / float64(max(1, p.reader.Rows()))
 	})
 	if err != nil {
 		return nil, err

@@ -91,7 +91,7 @@ type Probe struct {
 func (s *Source) Probe(ctx context.Context, files []table.DataFile, forStitching bool) (map[string]Probe, error) {
 	var mu sync.Mutex
 	probes := make(map[string]Probe, len(files))
-	return probes, s.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
+	return probes, s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
 		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))
 		if err != nil {
 			return err
@@ -128,7 +128,7 @@ func (s *Source) shapeOf(file table.DataFile, f *parquet.File) (string, error) {
 // CountRows fills in the rows of the snapshot's Parquet files that the metadata does not count.
 func (s *Source) CountRows(ctx context.Context) error {
 	files := s.Snapshot.Files
-	return s.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
+	return s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
 		if files[i].Rows >= 0 || files[i].Partial != "" || path.Ext(files[i].Path) != ".parquet" {
 			return nil
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"lakecomb/internal/column"
 	"lakecomb/internal/parquet"
 	"lakecomb/internal/table"
@@ -36,9 +38,12 @@ func readGroup(ctx context.Context, pool *work.Pool, reader *parquet.Reader, gro
 // piece is a decoded row group, and its place among the files being scanned.
 type piece struct {
 	*column.Batch
-	file, group, groups int
-	footprint, fileRows int64
+	reader      *parquet.Reader
+	file, group int
 }
+
+// readAhead bounds the stored bytes that wait in memory to be decoded, when they come from a distant store.
+const readAhead = 64 << 20
 
 // scan decodes the live rows of files and hands each row group to visit, on the pool's threads and
 // in no fixed order. It reports what share of the files' bytes each stands for.
@@ -48,7 +53,8 @@ func (s *Source) scan(ctx context.Context, files []table.DataFile, written func(
 	total := float64(table.TotalSize(files))
 	// Row groups of all files share the bound on how many are in memory at once.
 	inFlight := make(chan struct{}, s.Pool.Threads())
-	return s.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
+	ahead := semaphore.NewWeighted(readAhead)
+	return s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
 		reader, err := s.open(ctx, files[i], written(files[i]))
 		if err != nil {
 			return err
@@ -58,7 +64,18 @@ func (s *Source) scan(ctx context.Context, files []table.DataFile, written func(
 		if err != nil {
 			return err
 		}
-		return s.Pool.Overlap(ctx, reader.RowGroups(), func(ctx context.Context, group int) error {
+		return s.Pool.Requests(ctx, reader.RowGroups(), func(ctx context.Context, group int) (err error) {
+			reader := reader
+			if s.Store.Requests() > 0 {
+				size := min(reader.BytesIn(group), readAhead/2)
+				if err := ahead.Acquire(ctx, size); err != nil {
+					return err
+				}
+				defer ahead.Release(size)
+				if reader, err = reader.Preloaded(group, group+1, false); err != nil {
+					return err
+				}
+			}
 			inFlight <- struct{}{}
 			defer func() { <-inFlight }()
 			batch, err := readGroup(ctx, s.Pool, reader, group, deleted[group])
@@ -66,7 +83,7 @@ func (s *Source) scan(ctx context.Context, files []table.DataFile, written func(
 				return err
 			}
 			return s.Pool.Each(ctx, 1, func(int) error {
-				visit(piece{batch, i, group, reader.RowGroups(), reader.Footprint(group), reader.Rows()})
+				visit(piece{batch, reader, i, group})
 				report(float64(files[i].Size) / total * float64(reader.RowsIn(group)) / float64(max(1, reader.Rows())))
 				return nil
 			})

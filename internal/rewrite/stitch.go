@@ -87,9 +87,8 @@ func (j *Job) stitchFile(ctx context.Context, files []table.DataFile) (table.New
 			f.out.Abort()
 		}
 	}()
-	for i, file := range files {
-		file.Slot = nil // to read what the file itself holds
-		reader, err := j.open(ctx, file, j.Snapshot.Schema)
+	done := 0
+	for reader, err := range j.openInOrder(ctx, files) {
 		if err != nil {
 			return table.NewFile{}, err
 		}
@@ -101,11 +100,12 @@ func (j *Job) stitchFile(ctx context.Context, files []table.DataFile) (table.New
 		if err == nil {
 			sums, err = j.copyRowGroups(f, reader, sums)
 		}
-		if reader.Close(); err != nil {
+		if err != nil {
 			return table.NewFile{}, err
 		}
-		j.reporter(files[i:i+1], Reading)(1)
-		j.reporter(files[i:i+1], Writing)(1)
+		j.reporter(files[done:done+1], Reading)(1)
+		j.reporter(files[done:done+1], Writing)(1)
+		done++
 	}
 	written, err := f.finish()
 	if err != nil || j.NoVerify {
@@ -126,10 +126,13 @@ func (j *Job) copyRowGroups(f *newFile, reader *parquet.Reader, sums [][]parquet
 		if rows == 0 {
 			continue
 		}
+		var err error
+		if reader, err = preloaded(j.Store, reader, group); err != nil {
+			return nil, err
+		}
 		fresh := map[int]*parquet.Chunk{}
 		for i, leaf := range leaves {
 			var v *column.Vector
-			var err error
 			if stamp := f.stampOf(leaf.Column); stamp != nil {
 				fresh[i], err = j.encoder.Encode(i, column.Constant(leaf, table.Value{Bytes: []byte(stamp.Text)}, rows), column.Sequence(rows))
 			} else if f.indexes(leaf) {
@@ -162,6 +165,9 @@ func (s *Source) verifyCopy(ctx context.Context, written table.NewFile, rows int
 	}
 	var buffer []byte
 	for group := range want {
+		if reader, err = preloaded(s.Store, reader, group); err != nil {
+			return err
+		}
 		if got, err := reader.Checksums(group, &buffer); err != nil {
 			return err
 		} else if !slices.Equal(got, want[group]) {

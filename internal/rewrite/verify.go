@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +21,7 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []
 		stats[i] = slices.Repeat([]table.Stats{table.StatsOf(table.Null(), 0)}, len(schema))
 	}
 	var mu sync.Mutex
+	var wrongFooter error
 	var got column.Fingerprint
 	err := s.scan(ctx, files, func(table.DataFile) table.Schema { return schema }, report, func(p piece) {
 		found := map[int]table.Stats{}
@@ -37,9 +39,12 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []
 		got.Add(f)
 		for c, more := range found {
 			stats[p.file][c].Add(schema[c].Type, more)
+			if !covers(schema[c].Type, p.reader.Stats(p.group, c), more) {
+				wrongFooter = fmt.Errorf("%s: the footer's statistics of column %q are wrong", files[p.file].Path, schema[c].Name)
+			}
 		}
 	})
-	if err != nil {
+	if err = cmp.Or(err, wrongFooter); err != nil {
 		return fmt.Errorf("verification failed, so nothing was committed: %w", err)
 	}
 	if got != want {
@@ -56,4 +61,10 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []
 		}
 	}
 	return nil
+}
+
+// covers reports whether stated statistics rule out no value that was found.
+func covers(t table.Type, stated, found table.Stats) bool {
+	return (stated.Nulls < 0 || stated.Nulls == found.Nulls) &&
+		(stated.Min.Null || found.Min.Null || t.Compare(stated.Min, found.Min) <= 0 && t.Compare(found.Max, stated.Max) <= 0)
 }

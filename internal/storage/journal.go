@@ -3,6 +3,8 @@ package storage
 import (
 	"context"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Journal is a store that remembers the files created through it, so that a job that fails can
@@ -30,8 +32,17 @@ func (j *Journal) Create(ctx context.Context, name string) (Writer, error) {
 func (j *Journal) Undo(ctx context.Context) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	var group errgroup.Group
+	group.SetLimit(max(1, j.Requests()))
 	for _, name := range j.created {
-		_ = j.Remove(context.WithoutCancel(ctx), name)
+		group.Go(func() error { return j.Remove(context.WithoutCancel(ctx), name) })
 	}
+	_, j.created = group.Wait(), nil
+}
+
+// Keep forgets the files created so far, which have been committed.
+func (j *Journal) Keep() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	j.created = nil
 }

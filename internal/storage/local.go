@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -39,6 +38,20 @@ func (l *Local) URL() string {
 		root = l.root
 	}
 	return "file:" + filepath.ToSlash(root)
+}
+
+// Requests implements [Store].
+func (l *Local) Requests() int { return 0 }
+
+// CheckCommits implements [Store]. A disk without hard links fails the commit itself.
+func (l *Local) CheckCommits(context.Context) error { return nil }
+
+// Uploads implements [Store]. A disk lists unfinished files as it does any other.
+func (l *Local) Uploads(context.Context) ([]Upload, error) { return nil, nil }
+
+// AbortUpload implements [Store].
+func (l *Local) AbortUpload(ctx context.Context, upload Upload) error {
+	return l.Remove(ctx, upload.Name)
 }
 
 var errOutside = errors.New("the path leads outside the table")
@@ -123,10 +136,10 @@ func (l *Local) List(ctx context.Context, dir string) ([]Entry, error) {
 			entries = append(entries, Entry{Name: entry.Name(), Dir: true})
 		} else if info, err := os.Stat(filepath.Join(full, entry.Name())); err != nil {
 			if _, err := entry.Info(); !errors.Is(err, fs.ErrNotExist) { // else it went since the folder was read
-				entries = append(entries, Entry{Name: entry.Name()})
+				entries = append(entries, Entry{Name: entry.Name(), Link: true})
 			}
 		} else {
-			entries = append(entries, Entry{Name: entry.Name(), Size: info.Size(), Modified: info.ModTime()})
+			entries = append(entries, Entry{Name: entry.Name(), Size: info.Size(), Modified: info.ModTime(), Link: entry.Type()&fs.ModeSymlink != 0})
 		}
 	}
 	return entries, named(dir, err)
@@ -242,7 +255,7 @@ func (l *Local) publish(ctx context.Context, name string, data []byte, move func
 	if err != nil {
 		return err
 	}
-	w, err := l.create(ctx, path.Join(path.Dir(name), "."+path.Base(name)+"."+rand.Text()+".tmp"), name)
+	w, err := l.create(ctx, path.Join(path.Dir(name), temporaryName(path.Base(name))), name)
 	if err != nil {
 		return err
 	}

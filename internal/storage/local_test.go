@@ -40,12 +40,12 @@ func TestNamesStayInsideTheRoot(t *testing.T) {
 
 func TestLocations(t *testing.T) {
 	for _, location := range []string{"/a b/t", "/a b/t/", "file:/a b/t", "file:///a%20b/t", "file://localhost/a b/t"} {
-		if store, err := At(location); err != nil || store.(*Local).root != "/a b/t" {
+		if store, err := At(t.Context(), location); err != nil || store.(*Local).root != "/a b/t" {
 			t.Errorf("%s: %v, %v", location, store, err)
 		}
 	}
 	for _, location := range []string{"file://host/t", "hdfs://host/t"} {
-		if _, err := At(location); err == nil {
+		if _, err := At(t.Context(), location); err == nil {
 			t.Errorf("%s was accepted", location)
 		}
 	}

@@ -3,9 +3,13 @@
 package storage
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
 	"regexp"
 	"strings"
@@ -22,10 +26,23 @@ type Store interface {
 	// Create starts a file under a name that nobody else knows.
 	Create(ctx context.Context, name string) (Writer, error)
 	// PutIfAbsent makes a whole file appear at once, unless the name is taken.
-	// After an error other than fs.ErrExist, the file may or may not be there.
+	// After an error other than fs.ErrExist the file may be there, and after ErrUnknown it may yet come.
 	PutIfAbsent(ctx context.Context, name string, data []byte) error
 	// Put makes a whole file appear at once, in place of any older one.
 	Put(ctx context.Context, name string, data []byte) error
+	// ReadTagged reads a small file, such as a lock, with a tag for its content.
+	ReadTagged(ctx context.Context, name string) (Tagged, error)
+	// Swap is PutIfAbsent if the tag is empty, and else replaces the file if it still has that tag.
+	// It returns the new tag, or fs.ErrExist.
+	Swap(ctx context.Context, name, tag string, data []byte) (string, error)
+	// CheckCommits makes sure that PutIfAbsent really leaves an existing file alone.
+	CheckCommits(ctx context.Context) error
+	// Uploads returns the files that were begun, but neither finished nor aborted, and that no listing shows.
+	Uploads(ctx context.Context) ([]Upload, error)
+	AbortUpload(ctx context.Context, upload Upload) error
+	// Requests returns how many operations are worth having under way at once. It is zero for a local
+	// disk, where they do not wait.
+	Requests() int
 	// Remove deletes a file or an empty folder. A missing one is no error.
 	Remove(ctx context.Context, name string) error
 	// URL returns the root's location as Hadoop's file systems spell it.
@@ -57,19 +74,55 @@ type Entry struct {
 	// Size and Modified are those of a file.
 	Size     int64
 	Modified time.Time
+	// Link marks a symbolic link, which is never a Dir.
+	Link bool
+}
+
+// Tagged is a file's content at one time.
+type Tagged struct {
+	Data     []byte
+	Tag      string
+	Modified time.Time
+}
+
+const maxTagged = 1 << 20
+
+// Upload is an unfinished file on an object store. Its start is zero if the store does not say.
+type Upload struct {
+	Name, ID string
+	Started  time.Time
+}
+
+// ErrUnknown means that a write was sent, and the store never said what became of it.
+var ErrUnknown = errors.New("the store did not say whether the write was made")
+
+// Unsupported is what a kind of storage cannot do.
+type Unsupported string
+
+func (u Unsupported) Error() string { return string(u) }
+
+// temporaryName returns an unused name that no engine takes for a table's file.
+func temporaryName(about string) string { return "." + about + "." + rand.Text() + ".tmp" }
+
+var temporaryPattern = regexp.MustCompile(`(^|/)\.[^/]+\.[A-Z2-7]{26}\.tmp$`)
+
+// IsTemporary reports whether a file is one that this package makes for the length of one operation.
+func IsTemporary(name string) bool { return temporaryPattern.MatchString(name) }
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 var schemePattern = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+)://`)
 
-// SchemeError reports a URL of a kind of storage that the package does not have.
-type SchemeError string
-
-func (e SchemeError) Error() string {
-	return fmt.Sprintf("%s:// storage is not supported; give a path or a file: URL on a local disk", string(e))
-}
-
-// At returns the store rooted at a path or a file: URL.
-func At(location string) (Store, error) {
+// At returns the store rooted at a path, a file: URL or an S3 URL.
+func At(ctx context.Context, location string) (Store, error) {
 	if strings.HasPrefix(strings.ToLower(location), "file:") {
 		// A '#' or '?' is part of the path, as in the locations that Hadoop prints.
 		path := location[len("file:"):]
@@ -84,7 +137,14 @@ func At(location string) (Store, error) {
 		return NewLocal(path), nil
 	}
 	if scheme := schemePattern.FindStringSubmatch(location); scheme != nil {
-		return nil, SchemeError(scheme[1])
+		if kind := strings.ToLower(scheme[1]); kind != "s3" && kind != "s3a" {
+			return nil, Unsupported(kind + ":// storage is not supported; give a path, a file: URL or an s3:// URL")
+		}
+		store, err := newS3(ctx, strings.ToLower(scheme[1]), location[len(scheme[0]):])
+		if err != nil {
+			return nil, err
+		}
+		return store, nil
 	}
 	return NewLocal(location), nil
 }
@@ -120,4 +180,22 @@ func WriteFile(ctx context.Context, store Store, name string, data []byte) error
 		return err
 	}
 	return w.Finish()
+}
+
+// Publish is PutIfAbsent for a file whose content no other writer has. If the store reports a failure,
+// it reads the file back, so that only ErrUnknown leaves a doubt.
+func Publish(ctx context.Context, store Store, name string, data []byte) error {
+	err := store.PutIfAbsent(ctx, name, data)
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	switch found, readErr := ReadFile(context.WithoutCancel(ctx), store, name); {
+	case readErr == nil && bytes.Equal(found, data):
+		return nil
+	case readErr == nil:
+		return &fileError{name, fs.ErrExist}
+	case errors.Is(readErr, fs.ErrNotExist) || errors.Is(err, ErrUnknown):
+		return err
+	}
+	return fmt.Errorf("%w: %w", err, ErrUnknown)
 }

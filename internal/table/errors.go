@@ -34,5 +34,30 @@ func Unsupportedf(format string, args ...any) error {
 
 // Conflictf reports that another writer got in the way, and that it is safe to run again.
 func Conflictf(format string, args ...any) error {
-	return classified{fmt.Errorf(format+"; nothing was committed, and it is safe to run again", args...), ErrConflict}
+	return &Conflict{Cause: fmt.Errorf(format, args...)}
+}
+
+// Conflict is an ErrConflict.
+type Conflict struct {
+	Cause error
+	// Paths are the files that another writer changed, if it is only about those. The change may then
+	// be committed without them.
+	Paths []string
+}
+
+func (c *Conflict) Error() string {
+	return c.Cause.Error() + "; nothing was committed, and it is safe to run again"
+}
+
+// Unwrap gives the class and the cause to errors.Is.
+func (c *Conflict) Unwrap() []error { return []error{c.Cause, ErrConflict} }
+
+// Lostf reports a conflict over some files.
+func Lostf(paths []string, format string, args ...any) error {
+	return &Conflict{Cause: fmt.Errorf(format, args...), Paths: paths}
+}
+
+// Uncertain reports a failure after which a commit may have landed.
+func Uncertain(cause error) error {
+	return fmt.Errorf("%w, so its files were kept: %w", ErrUncertain, cause)
 }

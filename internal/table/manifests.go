@@ -31,17 +31,11 @@ type ManifestReport struct {
 	Key   []string
 	// Fallback is set if manifests were compared by partition, because some state no bucket bounds.
 	Fallback bool
-	Groups   [][]ManifestFile
+	Groups   [][]StoredFile
 	// Waiting are left to a later pass by the table's limit on one.
-	Waiting       []ManifestFile
+	Waiting       []StoredFile
 	BytesWritten  int64
 	Before, After ManifestShape
-}
-
-// ManifestFile is a manifest. Its path is relative to the table.
-type ManifestFile struct {
-	Path string
-	Size int64
 }
 
 // ManifestShape sums up a snapshot's manifests.

@@ -17,6 +17,8 @@ type Table interface {
 	Settings() Settings
 	// DeletedRows returns the ascending positions in a file of the rows that no longer count.
 	DeletedRows(ctx context.Context, file DataFile) ([]uint32, error)
+	// Unguarded returns the reason why a commit would not be safe from other writers, if it would not.
+	Unguarded(ctx context.Context) error
 	// Begin announces work on files of the snapshot that was read last.
 	Begin(ctx context.Context, work Work) (Transaction, error)
 }
@@ -36,10 +38,21 @@ type OpenOptions struct {
 	// Properties are options from a file that also serves the format's engines. Options beat them,
 	// and those that mean nothing to Lakecomb are ignored.
 	Properties map[string]string
+	// Lock is the user's choice of what keeps other writers out during a commit. It may be empty.
+	Lock string
+	// Catalog is what the format's own catalog found of the table, if it was named through one.
+	Catalog any
 	// Threads is how many metadata files are read at once. Zero is one for each core.
 	Threads int
 	Scratch Scratch
 }
+
+// The locks that a user can choose.
+const (
+	LockNone       = "none"
+	LockStorage    = "storage"
+	LockFileSystem = "filesystem"
+)
 
 // Scratch is the room that a format has for sorting its metadata.
 type Scratch struct {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -129,4 +130,17 @@ func TestConversions(t *testing.T) {
 			t.Errorf("%s from %s to %s: %v, %v", c.text, c.from, c.to, v, err)
 		}
 	}
+}
+
+func FuzzParseSize(f *testing.F) {
+	for _, text := range []string{"128MB", "1.5 gib", "4096", "999999999999999999999p"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if size, err := ParseSize(text); err == nil {
+			if again, err := ParseSize(strconv.FormatInt(size, 10)); err != nil || again != size || size < 0 || FormatSize(size) == "" {
+				t.Errorf("%q is %d, and then %d, %v", text, size, again, err)
+			}
+		}
+	})
 }

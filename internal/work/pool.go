@@ -6,14 +6,17 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
 // Pool shares a number of threads among all the tasks of a job.
 type Pool struct {
-	busy chan struct{}
+	busy     chan struct{}
+	requests int
 }
 
 // NewPool returns a pool of that many threads, or with zero of as many as the process may use.
@@ -22,6 +25,12 @@ func NewPool(threads int) *Pool {
 		threads = runtime.GOMAXPROCS(0)
 	}
 	return &Pool{busy: make(chan struct{}, threads)}
+}
+
+// WithRequests sets how many steps [Pool.Requests] runs at once, if that is more than the threads.
+func (p *Pool) WithRequests(n int) *Pool {
+	p.requests = n
+	return p
 }
 
 // Threads returns the pool's size.
@@ -53,9 +62,18 @@ func (p *Pool) Ranges(ctx context.Context, n int, task func(from, to int)) error
 // Overlap is Each for steps that mostly wait, for I/O or for tasks of their own.
 // As many run at once as the pool has threads, but they hold none.
 func (p *Pool) Overlap(ctx context.Context, n int, step func(ctx context.Context, i int) error) error {
+	return spread(ctx, p.Threads(), n, step)
+}
+
+// Requests is Overlap for steps that wait for a distant store, and do little else without the pool.
+func (p *Pool) Requests(ctx context.Context, n int, step func(ctx context.Context, i int) error) error {
+	return spread(ctx, max(p.requests, p.Threads()), n, step)
+}
+
+func spread(ctx context.Context, width, n int, step func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	for range min(n, p.Threads()) {
+	for range min(n, width) {
 		group.Go(func() (err error) {
 			// A panic would end the process before the job can remove the files that it wrote.
 			defer func() {
@@ -76,4 +94,22 @@ func (p *Pool) Overlap(ctx context.Context, n int, step func(ctx context.Context
 		})
 	}
 	return group.Wait()
+}
+
+// Every calls tick at an interval, on a thread of its own. The function that it returns ends that, and
+// waits for a call that is under way.
+func Every(interval time.Duration, tick func()) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var done sync.WaitGroup
+	done.Go(func() {
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-ticks:
+				tick()
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() { cancel(); done.Wait() }
 }

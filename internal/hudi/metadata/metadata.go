@@ -7,6 +7,7 @@ package metadata
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -63,9 +64,12 @@ func locate(store storage.Store, version int) timeline.Location {
 func Open(ctx context.Context, data *timeline.Timeline, version int) (*Table, error) {
 	t := &Table{store: data.Store, version: version, data: data, schema: model.MetadataRecord(version), stated: map[string]int64{}}
 	var err error
-	if t.Timeline, err = locate(t.store, version).Read(ctx); err != nil {
+	at := locate(t.store, version)
+	at.Recent = data.Recent
+	if t.Timeline, err = at.Read(ctx); err != nil {
 		return nil, err
 	}
+	t.Timeline.Prefetch(ctx)
 	completed := t.Timeline.CompletedWrites()
 	if len(completed) == 0 {
 		return nil, fmt.Errorf("%s: the table's properties promise a metadata table, but it has no commit", t.Timeline.Dir)
@@ -153,7 +157,7 @@ func (t *Table) checkStated(partition string, groups []group) error {
 		switch {
 		case stated.Instant < g.Base.Instant:
 		case i < 0 && g.FileID != "":
-			return fmt.Errorf("%s: the file is missing", path.Join(Root, name))
+			return fmt.Errorf("%s: %w", path.Join(Root, name), fs.ErrNotExist)
 		case i >= 0 && g.files[i].Size < size:
 			return fmt.Errorf("%s: damaged: it has %d bytes, but should have %d", path.Join(Root, name), g.files[i].Size, size)
 		}

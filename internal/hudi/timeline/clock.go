@@ -45,17 +45,17 @@ func (c Clock) After(newest string) (string, error) {
 // stored, and where that shows another zone than local, it is used.
 func (t *Timeline) WritersClock(local *time.Location) Clock {
 	for i := len(t.Instants) - 1; i >= 0; i-- {
-		instant := t.Instants[i]
+		instant, stored := t.Instants[i], t.Instants[i].stored[Requested]
 		reading, ok := Clock{time.UTC}.Parse(instant.Time)
-		if !ok || instant.Written.IsZero() {
+		if !ok || stored.IsZero() {
 			continue
 		}
-		gap := reading.Sub(instant.Written)
+		gap := reading.Sub(stored)
 		offset := gap.Round(15 * time.Minute)
 		if (gap-offset).Abs() > 2*time.Minute || offset.Abs() > 14*time.Hour {
 			continue // a slow plan, or a copy of the table
 		}
-		if _, usual := instant.Written.In(local).Zone(); int(offset.Seconds()) != usual {
+		if _, usual := stored.In(local).Zone(); int(offset.Seconds()) != usual {
 			return Clock{time.FixedZone("", int(offset.Seconds()))}
 		}
 		break

@@ -32,7 +32,7 @@ func TestTheClockIsThatOfTheWriters(t *testing.T) {
 		"20260101210000000": "20260101210001000",
 		"20240101120700000": "20260101210001000", // the table is a copy, so the local zone stands
 	} {
-		line := &Timeline{Instants: []*Instant{{Time: instant, Written: written}}}
+		line := &Timeline{Instants: []*Instant{{Time: instant, stored: [3]time.Time{written}}}}
 		if got := line.WritersClock(tokyo).Format(written); got != want {
 			t.Errorf("%s: %s", instant, got)
 		}

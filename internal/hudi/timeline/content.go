@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+	"golang.org/x/sync/errgroup"
 
 	"lakecomb/internal/storage"
 )
@@ -16,11 +18,27 @@ import (
 // decode reads the one record of an instant's file, which is an Avro container or JSON. A pending
 // state may have an empty file, or none, and then there is nothing to find.
 func (t *Timeline) decode(ctx context.Context, instant *Instant, state State, into any) (found bool, err error) {
+	// On a local disk, Hudi 0.x creates such a file under its final name and then fills it.
+	for wait := 20 * time.Millisecond; ; wait *= 2 {
+		found, err = t.decodeOnce(ctx, instant, state, into)
+		if !errors.As(err, new(damaged)) || wait > time.Second/2 || time.Since(instant.stored[state]) > time.Minute || storage.Sleep(ctx, wait) != nil {
+			return found, err
+		}
+	}
+}
+
+type damaged struct{ error }
+
+func (t *Timeline) decodeOnce(ctx context.Context, instant *Instant, state State, into any) (found bool, err error) {
 	name := instant.Files[state]
 	if name == "" {
 		return false, nil
 	}
-	data, err := storage.ReadFile(ctx, t.Store, name)
+	read := storage.ReadFile
+	if state == Completed && t.Recent != nil {
+		read = t.Recent.Read
+	}
+	data, err := read(ctx, t.Store, name)
 	switch {
 	case err != nil || len(data) == 0 && state != Completed:
 		return false, err
@@ -32,9 +50,25 @@ func (t *Timeline) decode(ctx context.Context, instant *Instant, state State, in
 		err = json.Unmarshal(data, into)
 	}
 	if err != nil {
-		return false, fmt.Errorf("%s: damaged timeline file: %w", name, err)
+		return false, damaged{fmt.Errorf("%s: damaged timeline file: %w", name, err)}
 	}
 	return true, nil
+}
+
+// Prefetch gets the completed writes from a distant store all at once. A failure shows when one is read.
+func (t *Timeline) Prefetch(ctx context.Context) {
+	if t.Recent == nil || t.Store.Requests() == 0 {
+		return
+	}
+	var group errgroup.Group
+	group.SetLimit(t.Store.Requests() / 2)
+	for _, instant := range t.CompletedWrites() {
+		group.Go(func() error {
+			_, err := t.Recent.Read(ctx, t.Store, instant.Files[Completed])
+			return err
+		})
+	}
+	_ = group.Wait()
 }
 
 func decodeContainer(data []byte, into any) error {

@@ -48,8 +48,8 @@ type Instant struct {
 	State  State
 	// Files has the path of each state's file, where there is one.
 	Files [3]string
-	// Written is when the store got the file of the requested state.
-	Written time.Time
+	// stored is when the store got each of those.
+	stored [3]time.Time
 }
 
 // Writes reports whether the instant adds or replaces data files.
@@ -63,6 +63,8 @@ type Location struct {
 	Dir   string
 	// Modern is the layout of table version 8 and later: completion times in names, and Avro throughout.
 	Modern bool
+	// Recent, if set, keeps the files of completed instants.
+	Recent *storage.Recent
 }
 
 // Timeline is the active instants, as they were when it was read.
@@ -105,9 +107,7 @@ func (l Location) Read(ctx context.Context) (*Timeline, error) {
 		if instant.Files[state] = path.Join(l.Dir, entry.Name); state >= instant.State {
 			instant.State, instant.Action, instant.Completion = state, found.Action, parts[2]
 		}
-		if state == Requested {
-			instant.Written = entry.Modified
-		}
+		instant.stored[state] = entry.Modified
 	}
 	slices.SortStableFunc(t.Instants, func(a, b *Instant) int { return cmp.Compare(a.Time, b.Time) })
 	for _, instant := range t.Instants {
@@ -139,10 +139,12 @@ func (t *Timeline) CompletedWrites() []*Instant {
 }
 
 // WriteSince returns a write or a restore that has begun or moved on since an earlier reading, or nil.
-func (t *Timeline) WriteSince(earlier *Timeline) *Instant {
+// With onlyCompleted, pending writes do not count.
+func (t *Timeline) WriteSince(earlier *Timeline, onlyCompleted bool) *Instant {
 	for _, instant := range t.Instants {
 		was := earlier.writes[instant.Time]
-		if instant.Writes() && (was == nil || was.State != instant.State) || instant.Action == Restore && instant.State != Completed {
+		moved := instant.Writes() && (was == nil || was.State != instant.State)
+		if moved && (!onlyCompleted || instant.State == Completed) || instant.Action == Restore && instant.State != Completed {
 			return instant
 		}
 	}

@@ -61,3 +61,18 @@ func TestRoundTripAndDamage(t *testing.T) {
 		_, _ = Decode(schema, encoded) // it may fail, but must not panic
 	}
 }
+
+func FuzzDecode(f *testing.F) {
+	schema := table.Schema{
+		{Type: table.Type{Kind: table.String}}, {Type: table.Type{Kind: table.Int32}}, {Type: table.Type{Kind: table.Decimal, Precision: 30}},
+		{Type: table.Type{Kind: table.Timestamp, Precision: 6}}, {Type: table.Type{Kind: table.Timestamp, Precision: 9}},
+	}
+	f.Add(Encode(schema, []table.Value{
+		{Bytes: []byte("longer than a word")}, {Int: 7}, {Bytes: make([]byte, 16)}, {Int: 1}, {Bytes: table.AppendLongTimestamp(nil, 1, 1)},
+	}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if values, err := Decode(schema, data); err == nil && (len(values) != len(schema) || len(values[0].Bytes) > len(data)) {
+			t.Errorf("%d bytes gave %v", len(data), values)
+		}
+	})
+}

@@ -1,0 +1,83 @@
+package hudi
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"lakecomb/internal/hudi/lock"
+	"lakecomb/internal/hudi/timeline"
+	"lakecomb/internal/option"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+)
+
+// locking is how the user said that the table's writers take turns. Hudi does not record it in the table.
+type locking struct {
+	// kind is empty if the user has not said, or if the writers' provider is not one of Lakecomb's.
+	kind, provider, path            string
+	wait, validity, renewal, expiry time.Duration
+}
+
+func newLocking(o *option.Reader, chosen string) locking {
+	l := locking{
+		provider: o.Text("", optLockProvider), path: o.Text("", optLockPath),
+		wait:     time.Duration(positive(o, 60000, optLockWait)) * time.Millisecond,
+		validity: time.Duration(positive(o, 300, optLockValidity)) * time.Second,
+		expiry:   time.Duration(max(0, o.Number(0, optLockExpiry))) * time.Minute,
+	}
+	l.renewal = min(time.Duration(positive(o, 30, optLockRenewal))*time.Second, l.validity/4)
+	l.provider = l.provider[strings.LastIndexByte(l.provider, '.')+1:]
+	l.kind = cmp.Or(chosen, map[string]string{"StorageBasedLockProvider": table.LockStorage, "FileSystemBasedLockProvider": table.LockFileSystem}[l.provider])
+	return l
+}
+
+// locked reports whether every writer checks for conflicts, and commits, under a lock that Lakecomb takes too.
+func (l locking) locked() bool { return l.kind == table.LockStorage || l.kind == table.LockFileSystem }
+
+// acquire returns a nil lease if there is no lock.
+func (t *Table) acquire(ctx context.Context) (*lock.Lease, error) {
+	switch l := t.config.locking; {
+	case l.kind == table.LockStorage:
+		return lock.StorageBased(t.store, l.wait, l.validity, l.renewal).Acquire(ctx)
+	case l.kind == table.LockFileSystem && l.path == "":
+		return lock.FileSystem(t.store, metaDir+"/lock", l.wait, l.expiry).Acquire(ctx)
+	case l.kind == table.LockFileSystem:
+		store, err := storage.At(ctx, l.path)
+		if err != nil {
+			return nil, table.Usagef("the option %s: %w", optLockPath, err)
+		}
+		return lock.FileSystem(store, "lock", l.wait, l.expiry).Acquire(ctx)
+	}
+	return nil, nil
+}
+
+const lockAdvice = "Give the writers' lock with --lock storage or --lock filesystem, or use --lock none if none of them runs while Lakecomb does"
+
+// Unguarded implements [table.Table].
+func (t *Table) Unguarded(context.Context) error {
+	switch l := t.config.locking; {
+	case l.kind != "":
+	case l.provider != "":
+		return table.Unsupportedf("the writers' lock provider %s is not one that Lakecomb has.\n%s", l.provider, lockAdvice)
+	case t.store.Requests() > 0:
+		return table.Unsupportedf("a Hudi table does not record how its writers lock it, so on S3 a lock must be chosen.\n%s", lockAdvice)
+	case t.view != nil:
+		if c := t.view.claims.running(""); c != nil {
+			return table.Unsupportedf("another writer's %s %s is pending, and no lock is chosen.\n%s", c.Action, c.Time, lockAdvice)
+		}
+	}
+	return nil
+}
+
+// running returns a pending instant, other than one, that is more than a plan which waits to be run.
+func (all claims) running(except string) *claim {
+	for _, c := range all {
+		waits := c.idle || c.State == timeline.Requested && (c.Action == timeline.Compaction || c.Action == timeline.LogCompaction)
+		if c.Time != except && !waits && !c.abandoned {
+			return c
+		}
+	}
+	return nil
+}

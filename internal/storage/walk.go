@@ -1,0 +1,53 @@
+package storage
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Walk returns the files under the root, by their whole names and in that order. It enters only the
+// folders that are wanted, and neither follows nor returns links.
+func Walk(ctx context.Context, store Store, wanted func(dir string) bool) (files []Entry, err error) {
+	var mu sync.Mutex
+	for dirs := []string{"."}; len(dirs) > 0; {
+		var below []string
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(max(1, store.Requests()))
+		for _, dir := range dirs {
+			group.Go(func() error {
+				entries, err := store.List(ctx, dir)
+				mu.Lock()
+				defer mu.Unlock()
+				for _, entry := range entries {
+					if entry.Name = path.Join(dir, entry.Name); entry.Dir && wanted(entry.Name) {
+						below = append(below, entry.Name)
+					} else if !entry.Dir && !entry.Link {
+						files = append(files, entry)
+					}
+				}
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		dirs = below
+	}
+	slices.SortFunc(files, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return files, nil
+}
+
+// RemoveAll deletes files in no fixed order.
+func RemoveAll(ctx context.Context, store Store, names []string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(1, store.Requests()))
+	for _, name := range names {
+		group.Go(func() error { return store.Remove(ctx, name) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,71 @@
+package lakecomb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
+)
+
+// locate returns the location of a table that may be named through a catalog, and what that knows of it.
+func locate(ctx context.Context, name string, options OpenOptions) (location string, entry any, err error) {
+	if options.Catalog == "" && len(options.CatalogOptions) > 0 {
+		return "", nil, table.Usagef("there are catalog options, but no --catalog")
+	} else if options.Catalog == "" {
+		return name, nil, nil
+	}
+	i := slices.IndexFunc(formats, func(f format) bool { return f.locate != nil })
+	return formats[i].locate(ctx, options.Catalog, options.CatalogOptions, name)
+}
+
+// storeAt leaves the location out of its errors, since a wrong one may hold a password.
+func storeAt(ctx context.Context, location string) (storage.Store, error) {
+	if location == "" {
+		return nil, table.Usagef("the path is empty")
+	}
+	store, err := storage.At(ctx, location)
+	switch {
+	case err == nil || errors.Is(err, storage.ErrNoCredentials) || ctx.Err() != nil:
+		return store, err
+	case errors.As(err, new(storage.Unsupported)):
+		return nil, classify(err)
+	}
+	return nil, table.Usagef("%w", err)
+}
+
+// classify gives the storage's own refusals their class.
+func classify(err error) error {
+	if errors.As(err, new(storage.Unsupported)) && !errors.Is(err, ErrUnsupported) {
+		return table.Unsupportedf("%w", err)
+	}
+	return err
+}
+
+func nameOf(location string) string {
+	if absolute, err := filepath.Abs(location); err == nil {
+		location = absolute
+	}
+	return filepath.Base(location)
+}
+
+func parseLock(name Lock) (Lock, error) {
+	locks := []string{table.LockNone, table.LockStorage, table.LockFileSystem}
+	word := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(strings.TrimSpace(string(name))))
+	if word != "" && !slices.Contains(locks, word) {
+		return "", table.Usagef("unknown lock %q; %s", name, table.Suggest(word, locks))
+	}
+	return Lock(word), nil
+}
+
+// guard refuses a job whose commit would not be safe from other writers. A dry run only says so.
+func guard(ctx context.Context, t table.Table, dryRun bool) (notices []string, err error) {
+	if err = t.Unguarded(ctx); dryRun && errors.Is(err, ErrUnsupported) {
+		return []string{fmt.Sprint("a real run would be refused: ", strings.ReplaceAll(err.Error(), "\n", " "))}, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,120 @@
+package lakecomb
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"lakecomb/internal/fixture"
+)
+
+// threeVersions returns a table that keeps only its newest snapshot, of three that share no data file.
+func threeVersions(t *testing.T) (*Table, string) {
+	tbl, dir := newTable(t, 2, 30, plainRow, ImportOptions{Options: keepOne})
+	for range 2 {
+		fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{Full: true}))
+	}
+	return tbl, dir
+}
+
+func readText(dir, name string) string {
+	return string(fixture.Must(os.ReadFile(filepath.Join(dir, name))))
+}
+
+func TestWhatHoldsASnapshotKeepsItsFiles(t *testing.T) {
+	for holder, want := range map[string]struct{ expired, dataFiles int }{
+		"": {2, 1}, "tag/tag-a": {2, 3}, "branch/branch-b/snapshot/snapshot-1": {2, 3}, "branch/branch-b/tag/tag-a": {2, 3},
+		"changelog/changelog-1": {2, 3}, "consumer/consumer-c": {1, 2},
+	} {
+		tbl, dir := threeVersions(t)
+		if strings.HasPrefix(holder, "consumer") {
+			writeFiles(t, dir, map[string]string{holder: `{"nextSnapshot": 2}`})
+		} else if holder != "" {
+			writeFiles(t, dir, map[string]string{holder: readText(dir, "snapshot/snapshot-1")})
+		}
+		rows, before := hashOf(t, tbl), fixture.Contents(t, dir)
+		dry := fixture.Must(tbl.Expire(t.Context(), ExpireOptions{DryRun: true}))
+		if dry.Deleted || !cmp.Equal(before, fixture.Contents(t, dir)) {
+			t.Errorf("%s: the dry run deleted", holder)
+		}
+		result := fixture.Must(tbl.Expire(t.Context(), ExpireOptions{}))
+		left, orphans := len(fixture.Must(os.ReadDir(dir+"/bucket-0"))), fixture.Must(tbl.Orphans(t.Context(), everyOrphan))
+		if !cmp.Equal(dry.Files, result.Files) || len(result.Versions) != want.expired || left != want.dataFiles || len(orphans.Files) > 0 || hashOf(t, tbl) != rows {
+			t.Errorf("%s: %+v left %d data files and %+v", holder, result, left, orphans)
+		}
+	}
+}
+
+func TestNothingIsDeletedOnDoubtfulMetadata(t *testing.T) {
+	_, source := threeVersions(t)
+	snapshot := readText(source, "snapshot/snapshot-3")
+	manifest := strings.TrimPrefix(fixture.Must(filepath.Glob(source + "/manifest/manifest-[0-9a-f]*"))[0], source+"/")
+	for _, c := range []struct{ name, content, want string }{
+		{"tag/tag-a", "{", "tag/tag-a"},
+		{"branch/branch-b/snapshot/snapshot-3", "", "branch-b"},
+		{manifest, "Obj", manifest},
+		{"snapshot/snapshot-3", strings.Replace(snapshot, "{", `{"sidecar": "file",`, 1), `"sidecar" is of an unknown kind`},
+		{"snapshot/snapshot-3", strings.Replace(snapshot, "{", `{"statistics": "../../outside",`, 1), "not a plain name"},
+		{"snapshot/snapshot-3", strings.Replace(snapshot, `"manifest-list-`, `"../../manifest-list-`, 1), "not a plain name"},
+		{"snapshot/snapshot-3", strings.Replace(snapshot, `"baseManifestListSize": `, `"baseManifestListSize": 99999999999`, 1), "should have 99999999999"},
+	} {
+		tbl, dir := copyOf(t, source)
+		writeFiles(t, dir, map[string]string{c.name: c.content, "bucket-0/orphan": ""})
+		before := fixture.Contents(t, dir)
+		_, expiring := tbl.Expire(t.Context(), ExpireOptions{})
+		_, sweeping := tbl.Orphans(t.Context(), everyOrphan)
+		for _, err := range []error{expiring, sweeping} {
+			if err == nil || !strings.Contains(err.Error(), c.want) || !cmp.Equal(before, fixture.Contents(t, dir)) {
+				t.Errorf("%s: %v", c.want, err)
+			}
+		}
+	}
+	for _, lost := range []string{"snapshot-2", "snapshot-3"} {
+		tbl, dir := copyOf(t, source)
+		removed := os.Remove(dir + "/snapshot/" + lost)
+		if _, err := tbl.Orphans(t.Context(), everyOrphan); removed != nil || err == nil || !strings.Contains(err.Error(), lost) {
+			t.Error(err)
+		}
+	}
+}
+
+func TestOrphansAreOldUnreferencedAndInsideTheTable(t *testing.T) {
+	tbl, dir := threeVersions(t)
+	outside, live := t.TempDir(), filepath.Base(liveFiles(t, tbl)[0].Path)
+	writeFiles(t, outside, map[string]string{"precious": "1"})
+	writeFiles(t, dir, map[string]string{"bucket-0/old": "1", "bucket-0/." + live + ".crc": "", "manifest/old": "1", "notes/old": "", "README": ""})
+	if err := errors.Join(os.Symlink(outside, dir+"/bucket-1"), os.Symlink(outside+"/precious", dir+"/bucket-0/link")); err != nil {
+		t.Fatal(err)
+	}
+	age(t, dir)
+	writeFiles(t, dir, map[string]string{"bucket-0/new": "1"})
+	if r := fixture.Must(tbl.Orphans(t.Context(), OrphanOptions{Delete: true})); r.Deleted || len(r.Notices) != 1 {
+		t.Errorf("none is a day old: %+v", r)
+	}
+	want := []StoredFile{{"bucket-0/old", 1}, {"manifest/old", 1}}
+	for _, remove := range []bool{false, true} {
+		if r := fixture.Must(tbl.Orphans(t.Context(), OrphanOptions{OlderThan: 1800e9, Delete: remove})); !cmp.Equal(r.Files, want) || r.Deleted != remove {
+			t.Errorf("%+v", r)
+		}
+	}
+	// Expiry does not delete through a link either.
+	if err := errors.Join(os.Rename(dir+"/bucket-0", outside+"/moved"), os.Symlink(outside+"/moved", dir+"/bucket-0")); err != nil {
+		t.Fatal(err)
+	}
+	before := len(fixture.Must(os.ReadDir(outside + "/moved")))
+	if r := fixture.Must(tbl.Expire(t.Context(), ExpireOptions{})); !r.Deleted || len(fixture.Must(os.ReadDir(outside+"/moved"))) != before || readText(outside, "precious") != "1" {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestHudiMetadataThatPointsOutsideIsRefused(t *testing.T) {
+	for _, property := range []string{"hoodie.timeline.path=../../elsewhere", "hoodie.table.index.defs.path=/etc/index.json"} {
+		if _, err := Open(t.Context(), sketch(t, property, nil), OpenOptions{}); err == nil || !strings.Contains(err.Error(), "outside the table") {
+			t.Error(err)
+		}
+	}
+}

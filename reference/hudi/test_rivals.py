@@ -1,0 +1,119 @@
+"""Lakecomb shares a table with Hudi's writers under their locks, and survives being killed."""
+
+import json
+import os
+import threading
+import time
+
+import pytest
+from hoodie import ALL_INDEXES
+from hudi import HudiTableBuilder
+from rivals import kill_at_random, looping
+
+VALUES = "cast(id as int), cast(id * 37 % 101 as int), concat('p', id % 3)"
+LOCKED = {
+    "hoodie.write.concurrency.mode": "optimistic_concurrency_control",
+    "hoodie.cleaner.policy.failed.writes": "LAZY",
+    "hoodie.write.lock.provider": "org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider",
+    "hoodie.write.lock.wait_time_ms_between_retry": "100",
+    "hoodie.write.lock.client.wait_time_ms_between_retry": "100",
+    "hoodie.write.lock.num_retries": "1000",
+    "hoodie.write.lock.client.num_retries": "1000",
+}
+
+
+def until_it_wins(table, statement):
+    """Hudi rejects a change to files that are being clustered, or that have been since it began."""
+    for _ in range(20):
+        try:
+            return table.sql(statement)
+        except Exception as error:
+            assert any(word in str(error).lower() for word in ["conflict", "clustering"])
+    pytest.fail(f"never got through: {statement}")
+
+
+def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
+    # Without its timeline server, Hudi 1.2.0 fails to update partition statistics in an overwrite.
+    indexes = ALL_INDEXES | {"hoodie.metadata.index.column.stats.enable": "false"}
+    table = new_table("id int, x int, p string", "p", {"type": "mor", **indexes, **LOCKED})
+    table.insert(VALUES, 0, 60)
+    (props := tmp_path / "writer.properties").write_text("".join(f"{key}={value}\n" for key, value in LOCKED.items()))
+    optimize = ["optimize", table, "--props", props, "-o", "hoodie.clustering.plan.strategy.single.group.clustering.enabled=false"]
+    model, seen, values = set(range(60)), [], VALUES
+    position = table.timeline("*.deltacommit")[0].name.split(".")[0].split("_")[-1]
+
+    def read_on():
+        """An incremental reader, from where it left off. Rows from 100 on are only ever appended."""
+        nonlocal position
+        done = table.timeline("*.deltacommit") + table.timeline("*.replacecommit")
+        end = max(path.name.split(".")[0].split("_")[-1] for path in done)
+        span = {"hoodie.datasource.read.begin.instanttime": position, "hoodie.datasource.read.end.instanttime": end}
+        seen.extend(row.id for row in table.read({"hoodie.datasource.query.type": "incremental", **span}).where("id between 100 and 9999").collect())
+        position = end
+
+    with table.settings(LOCKED), looping(lakecomb, [optimize + ["--by", "x", "--step-size", "1"]], [optimize + ["--layout", "stitch"]]) as outcomes:
+        for step in range(1, 6):
+            until_it_wins(table, f"insert into $t select {values} from range({100 * step}, {100 * step + 60})")
+            model |= set(range(100 * step, 100 * step + 60))
+            read_on()
+            if step == 1:
+                until_it_wins(table, "delete from $t where id in (3, 4)")
+                model -= {3, 4}
+            elif step == 2:
+                until_it_wins(table, "call run_compaction(table => '$t', op => 'run', options => 'hoodie.compact.inline.max.delta.commits=1')")
+            elif step == 3:
+                until_it_wins(table, "insert overwrite $t partition (p = 'p1') values (10000, 0)")
+                model = {n for n in model if n % 3 != 1} | {10000}
+            elif step == 4:
+                table.sql("alter table $t add columns (more int)")
+                values = values.replace(", concat", ", 1, concat")
+    assert outcomes["committed"] >= 3 and table.timeline("*.commit")
+    assert sorted((row.id, row.x) for row in table.read().collect()) == [(n, n * 37 % 101 * (n < 10000)) for n in sorted(model)]
+    assert sorted(seen) == [n for n in range(100, 600) if n % 100 < 60]
+    table.rows_either_way()
+    assert table.sql("call validate_metadata_table_files(table => '$t')") == []
+
+
+def test_javas_file_lock_is_lakecombs(new_table, lakecomb, spark):
+    table, jvm = new_table("id int, x int, p string", "p"), spark._jvm
+    table.insert(VALUES, 0, 6)
+    settings = jvm.org.apache.hudi.common.config.TypedProperties()
+    settings.setProperty("hoodie.base.path", str(table.path))
+    settings.setProperty("hoodie.write.lock.filesystem.expire", "0")
+    storage = jvm.org.apache.hudi.hadoop.fs.HadoopFSUtils.getStorageConf(spark._jsc.hadoopConfiguration())
+    java = jvm.org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider(jvm.org.apache.hudi.common.config.LockConfiguration(settings), storage)
+    assert java.tryLock(1, jvm.java.util.concurrent.TimeUnit.SECONDS)
+    results = []
+    run = threading.Thread(target=lambda: results.append(lakecomb("optimize", table, "--lock", "filesystem")))
+    run.start()
+    time.sleep(1)
+    assert run.is_alive() and table.timeline("*.replacecommit") == []
+    java.unlock()
+    run.join()
+    assert results[0]["committed"] and java.tryLock(1, jvm.java.util.concurrent.TimeUnit.SECONDS)
+    java.unlock()
+
+
+@pytest.mark.modern
+def test_the_storage_lock_is_in_javas_form(new_table, lakecomb, spark):
+    table, jvm = new_table("id int, x int, p string", "p"), spark._jvm
+    models, file = jvm.org.apache.hudi.client.transaction.lock.models, table.path / ".hoodie/.locks/table_lock.json"
+    table.insert(VALUES, 0, 6)
+    file.parent.mkdir()
+    until = int(1000 * time.time()) + 2000
+    file.write_bytes(models.StorageLockFile.toByteArray(models.StorageLockData(False, until, "java")))
+    assert lakecomb("optimize", table, "--lock", "storage")["committed"] and 1000 * time.time() > until
+    held = json.dumps(json.loads(file.read_text()) | {"lakecomb": {"id": 1}}).encode()
+    read = models.StorageLockFile.createFromStream(jvm.java.io.ByteArrayInputStream(held), "tag")
+    assert read.isExpired() and read.getOwner() != "java" and read.getValidUntilMs() > until
+
+
+@pytest.mark.modern
+def test_kills(s3, lakecomb, tmp_path):
+    options = {name.lower(): os.environ[name] for name in ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"]}
+
+    def read():
+        table = HudiTableBuilder.from_base_uri(f"{s3}/t").with_storage_options(options | {"aws_allow_http": "true"}).build()
+        return [(row["id"], row["x"]) for batch in table.read() for row in batch.to_pylist()]
+
+    kill_at_random(lakecomb, tmp_path, f"{s3}/t", "hudi", ["--lock", "storage"], read)

@@ -1,0 +1,65 @@
+"""Lakecomb processes that loop beside a writer, or are killed."""
+
+import itertools
+import json
+import random
+import subprocess
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+@contextmanager
+def looping(lakecomb, *loops):
+    """Runs each list of commands round and round. Gives the count of their outcomes, none of which may be a failure."""
+    outcomes, failures, done = Counter(), [], threading.Event()
+
+    def loop(commands):
+        for command in itertools.cycle(commands):
+            run = subprocess.run([lakecomb.binary, *map(str, command), "--json"], capture_output=True, text=True, timeout=300)
+            outcomes["committed" if json.loads(run.stdout).get("committed") else run.returncode] += 1
+            if run.returncode not in (0, 4):
+                failures.append(run.stderr)
+            if done.wait(random.uniform(0.2, 1.5)):
+                return
+
+    threads = [threading.Thread(target=loop, args=[commands]) for commands in loops]
+    for thread in threads:
+        thread.start()
+    try:
+        yield outcomes
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
+    assert not failures, failures
+
+
+def kill_at_random(lakecomb, folder, table, form, flags, read, kills=50):
+    """Kills runs on a new table. After each, read(), which gives id and x of each row, must give the same."""
+    for n in range(3):
+        ids = range(200 * n, 200 * n + 200)
+        pq.write_table(pa.table({"id": list(ids), "x": [i * 37 % 101 for i in ids], "p": [i % 3 for i in ids]}), folder / f"{n}.parquet")
+    lakecomb("import", folder, table, "--format", form, "--partition-by", "p", "--target-file-size", "64KB")
+    rows = [(i, i * 37 % 101) for i in range(600)]
+    command = ["optimize", table, "--full", "--by", "x", "--step-size", "1", *flags]
+    started = time.perf_counter()
+    lakecomb(*command)
+    length, moments, killed = time.perf_counter() - started, random.Random(1), 0
+    while killed < kills:
+        run = subprocess.Popen([lakecomb.binary, *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        time.sleep(moments.uniform(0, length))
+        run.kill()
+        _, errors = run.communicate()
+        assert run.returncode in (0, -9), errors
+        killed += run.returncode == -9
+        assert sorted(read()) == rows
+    time.sleep(1)  # S3 keeps whole seconds
+    swept = lakecomb("orphans", table, "--older-than", "0s", "--delete", *flags)
+    assert lakecomb(*command)["committed"] and sorted(read()) == rows
+    assert lakecomb("orphans", table, "--older-than", "0s")["files"] == []
+    return swept

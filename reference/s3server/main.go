@@ -1,0 +1,38 @@
+// Command s3server runs SeaweedFS until its standard input ends. It prints the environment that leads
+// to it. Each line of input is a number of milliseconds to add to every request from then on, and is
+// answered with the number of requests since the last.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"lakecomb/internal/fixture/seaweed"
+)
+
+func main() {
+	server, err := seaweed.Start()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer server.Stop()
+	var requests, delay atomic.Int64
+	hook := seaweed.Hook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		requests.Add(1)
+		time.Sleep(time.Duration(delay.Load()) * time.Millisecond)
+		next.ServeHTTP(w, r)
+	})
+	server.Hook.Store(&hook)
+	for err = json.NewEncoder(os.Stdout).Encode(server.Environment()); err == nil; {
+		var milliseconds int64
+		if _, err = fmt.Scanln(&milliseconds); err == nil {
+			delay.Store(milliseconds)
+			fmt.Println(requests.Swap(0))
+		}
+	}
+}
