@@ -25,5 +25,7 @@ def run(bench: Bench) -> None:
 
         for form, lock in [("paimon", "none"), ("hudi", "storage")]:
             near, far = alternate({str(delay): contender(form, lock, delay) for delay in (0, DELAY)}, bench.rounds).values()
-            rows.append([form.title(), f"{near.seconds:.2f} s", f"{far.seconds:.2f} s", f"{far.seconds / near.seconds:.2f}", far.result])
+            rows.append(
+                [form.title(), f"{near.seconds:.2f} s", f"{far.seconds:.2f} s", f"{far.seconds / near.seconds:.2f}", far.result]
+            )
     print_table(["Format", "No delay", f"{DELAY} ms a request", "Ratio (target: at most 1.5)", "Requests"], *rows)

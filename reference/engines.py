@@ -97,7 +97,9 @@ def start_validator() -> subprocess.Popen[str]:
 def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g", more: Sequence[str] = ()) -> subprocess.Popen[str]:
     """Runs a single-file Java program on a Paimon jar, with Hadoop and logging from Spark's jars."""
     needed = ["hadoop-client-*", "slf4j-api-*", "commons-logging-*", "jcl-over-slf4j-*", "zstd-jni-*", "snappy-java-*", "lz4-*"]
-    classpath = os.pathsep.join(map(str, [paimon, *(JARS / name for name in more), *(jar for pattern in needed for jar in SPARK_JARS.glob(pattern))]))
+    classpath = os.pathsep.join(
+        map(str, [paimon, *(JARS / name for name in more), *(jar for pattern in needed for jar in SPARK_JARS.glob(pattern))])
+    )
     return subprocess.Popen(
         ["java", f"-Xmx{memory}", "-Dslf4j.internal.verbosity=ERROR", "-cp", classpath, source, *args],
         stdin=subprocess.PIPE,
@@ -109,7 +111,9 @@ def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g", more:
 @contextmanager
 def s3_server(folder: Path) -> Iterator[subprocess.Popen[str]]:
     """Runs SeaweedFS, and points this process and those that it starts at it."""
-    with subprocess.Popen([build("./reference/s3server", folder)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [build("./reference/s3server", folder)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as server:
         assert server.stdout
         os.environ.update(json.loads(server.stdout.readline()))
         yield server

@@ -43,7 +43,9 @@ def kill_at_random(lakecomb, folder, table, form, flags, read, kills=50):
     """Kills runs on a new table. After each, read(), which gives id and x of each row, must give the same."""
     for n in range(3):
         ids = range(200 * n, 200 * n + 200)
-        pq.write_table(pa.table({"id": list(ids), "x": [i * 37 % 101 for i in ids], "p": [i % 3 for i in ids]}), folder / f"{n}.parquet")
+        pq.write_table(
+            pa.table({"id": list(ids), "x": [i * 37 % 101 for i in ids], "p": [i % 3 for i in ids]}), folder / f"{n}.parquet"
+        )
     lakecomb("import", folder, table, "--format", form, "--partition-by", "p", "--target-file-size", "64KB")
     rows = [(i, i * 37 % 101) for i in range(600)]
     command = ["optimize", table, "--full", "--by", "x", "--step-size", "1", *flags]

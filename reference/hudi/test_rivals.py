@@ -38,7 +38,14 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
     table = new_table("id int, x int, p string", "p", {"type": "mor", **indexes, **LOCKED})
     table.insert(VALUES, 0, 60)
     (props := tmp_path / "writer.properties").write_text("".join(f"{key}={value}\n" for key, value in LOCKED.items()))
-    optimize = ["optimize", table, "--props", props, "-o", "hoodie.clustering.plan.strategy.single.group.clustering.enabled=false"]
+    optimize = [
+        "optimize",
+        table,
+        "--props",
+        props,
+        "-o",
+        "hoodie.clustering.plan.strategy.single.group.clustering.enabled=false",
+    ]
     model, seen, values = set(range(60)), [], VALUES
     position = table.timeline("*.deltacommit")[0].name.split(".")[0].split("_")[-1]
 
@@ -48,10 +55,18 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
         done = table.timeline("*.deltacommit") + table.timeline("*.replacecommit")
         end = max(path.name.split(".")[0].split("_")[-1] for path in done)
         span = {"hoodie.datasource.read.begin.instanttime": position, "hoodie.datasource.read.end.instanttime": end}
-        seen.extend(row.id for row in table.read({"hoodie.datasource.query.type": "incremental", **span}).where("id between 100 and 9999").collect())
+        seen.extend(
+            row.id
+            for row in table.read({"hoodie.datasource.query.type": "incremental", **span})
+            .where("id between 100 and 9999")
+            .collect()
+        )
         position = end
 
-    with table.settings(LOCKED), looping(lakecomb, [optimize + ["--by", "x", "--step-size", "1"]], [optimize + ["--layout", "stitch"]]) as outcomes:
+    with (
+        table.settings(LOCKED),
+        looping(lakecomb, [optimize + ["--by", "x", "--step-size", "1"]], [optimize + ["--layout", "stitch"]]) as outcomes,
+    ):
         for step in range(1, 6):
             until_it_wins(table, f"insert into $t select {values} from range({100 * step}, {100 * step + 60})")
             model |= set(range(100 * step, 100 * step + 60))
@@ -60,7 +75,10 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
                 until_it_wins(table, "delete from $t where id in (3, 4)")
                 model -= {3, 4}
             elif step == 2:
-                until_it_wins(table, "call run_compaction(table => '$t', op => 'run', options => 'hoodie.compact.inline.max.delta.commits=1')")
+                until_it_wins(
+                    table,
+                    "call run_compaction(table => '$t', op => 'run', options => 'hoodie.compact.inline.max.delta.commits=1')",
+                )
             elif step == 3:
                 until_it_wins(table, "insert overwrite $t partition (p = 'p1') values (10000, 0)")
                 model = {n for n in model if n % 3 != 1} | {10000}
@@ -81,7 +99,9 @@ def test_javas_file_lock_is_lakecombs(new_table, lakecomb, spark):
     settings.setProperty("hoodie.base.path", str(table.path))
     settings.setProperty("hoodie.write.lock.filesystem.expire", "0")
     storage = jvm.org.apache.hudi.hadoop.fs.HadoopFSUtils.getStorageConf(spark._jsc.hadoopConfiguration())
-    java = jvm.org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider(jvm.org.apache.hudi.common.config.LockConfiguration(settings), storage)
+    java = jvm.org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider(
+        jvm.org.apache.hudi.common.config.LockConfiguration(settings), storage
+    )
     assert java.tryLock(1, jvm.java.util.concurrent.TimeUnit.SECONDS)
     results = []
     run = threading.Thread(target=lambda: results.append(lakecomb("optimize", table, "--lock", "filesystem")))
@@ -110,7 +130,10 @@ def test_the_storage_lock_is_in_javas_form(new_table, lakecomb, spark):
 
 @pytest.mark.modern
 def test_kills(s3, lakecomb, tmp_path):
-    options = {name.lower(): os.environ[name] for name in ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"]}
+    options = {
+        name.lower(): os.environ[name]
+        for name in ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"]
+    }
 
     def read():
         table = HudiTableBuilder.from_base_uri(f"{s3}/t").with_storage_options(options | {"aws_allow_http": "true"}).build()

@@ -37,14 +37,20 @@ def serving(prepare):
 def postgresql(folder, port, quiet):
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
     (folder / "password").write_text(PASSWORD)
-    subprocess.run([programs / "initdb", "-ND", "data", "-U", "lake", "-A", "scram-sha-256", "--pwfile=password"], check=True, **quiet)
-    subprocess.run([programs / "postgres", "--single", "-D", "data", "postgres"], input=b"create database lake", check=True, **quiet)
+    subprocess.run(
+        [programs / "initdb", "-ND", "data", "-U", "lake", "-A", "scram-sha-256", "--pwfile=password"], check=True, **quiet
+    )
+    subprocess.run(
+        [programs / "postgres", "--single", "-D", "data", "postgres"], input=b"create database lake", check=True, **quiet
+    )
     return [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
 
 
 def mysql(folder, port, quiet):
     data = f"--datadir={folder}/data"
     subprocess.run(["mariadb-install-db", "--no-defaults", data, "--skip-test-db"], check=True, **quiet)
-    (folder / "start.sql").write_text(f"create database lake character set latin1;\ngrant all on lake.* to lake identified by '{PASSWORD}';\n")
+    (folder / "start.sql").write_text(
+        f"create database lake character set latin1;\ngrant all on lake.* to lake identified by '{PASSWORD}';\n"
+    )
     listen = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
     return ["/usr/sbin/mariadbd", "--no-defaults", data, f"--init-file={folder}/start.sql", *listen]

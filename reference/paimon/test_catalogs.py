@@ -39,7 +39,9 @@ class Jdbc:
     def __init__(self, spark, kind, port, warehouse):
         self.spark, self.kind, self.warehouse, self.url = spark, kind, warehouse, f"jdbc:{kind}://127.0.0.1:{port}/lake"
         login = {"jdbc.user": "lake", "jdbc.password": databases.PASSWORD, "warehouse": str(warehouse)}
-        use_catalog(spark, kind, {"metastore": "jdbc", "uri": self.url, "lock.enabled": "true", "lock-check-max-sleep": "100ms", **login})
+        use_catalog(
+            spark, kind, {"metastore": "jdbc", "uri": self.url, "lock.enabled": "true", "lock-check-max-sleep": "100ms", **login}
+        )
         self.flags = ["--catalog", self.url, *(f"--catalog-option={key}={value}" for key, value in login.items())]
 
     def execute(self, statement):
@@ -98,7 +100,10 @@ def test_spark_and_two_loops(jdbc, spark, lakecomb, tmp_path):
     stream = source.writeStream.format("memory").queryName("seen").option("checkpointLocation", str(tmp_path))
     stream = stream.trigger(processingTime="3 seconds").start()
     optimize = ["optimize", name, *jdbc.flags]
-    loops = [optimize + ["--by", "x", "--step-size", "1"], ["manifests", name, *jdbc.flags]], [optimize + ["--layout", "stitch"], optimize + ["--full"]]
+    loops = (
+        [optimize + ["--by", "x", "--step-size", "1"], ["manifests", name, *jdbc.flags]],
+        [optimize + ["--layout", "stitch"], optimize + ["--full"]],
+    )
     with looping(lakecomb, *loops) as outcomes:
         for step in range(1, 9):
             ids = range(100 * step, 100 * step + 60)
@@ -116,7 +121,9 @@ def test_spark_and_two_loops(jdbc, spark, lakecomb, tmp_path):
             elif step % 2:
                 until_it_wins(table, f"call {jdbc.kind}.sys.compact(table => '{name}', options => 'compaction.min.file-num=2')")
     assert outcomes["committed"] >= 8
-    assert sorted((row.id, row.x) for row in table.sql("select id, x from $t")) == [(n, n * 37 % 101 * (n < 10000)) for n in sorted(model)]
+    assert sorted((row.id, row.x) for row in table.sql("select id, x from $t")) == [
+        (n, n * 37 % 101 * (n < 10000)) for n in sorted(model)
+    ]
     stream.processAllAvailable()
     stream.stop()
     assert Counter(row.id for row in spark.sql("select id from seen").collect()) == Counter(appended)
@@ -130,7 +137,9 @@ def rest(spark, tmp_path_factory):
     source = engines.ROOT / "reference" / "paimon" / "RestServer.java"
     with engines.start_java(engines.JARS / "paimon-bundle-2.0.0.jar", source, str(warehouse), TOKEN, more=more) as server:
         url = engines.ask(server, "url")
-        use_catalog(spark, "rest", {"metastore": "rest", "uri": url, "warehouse": "lake", "token.provider": "bear", "token": TOKEN})
+        use_catalog(
+            spark, "rest", {"metastore": "rest", "uri": url, "warehouse": "lake", "token.provider": "bear", "token": TOKEN}
+        )
         yield server, url, warehouse
 
 

@@ -18,7 +18,13 @@ def names(table):
     [
         {"deletion-vectors.enabled": "true"},
         {"primary-key": "id,p", "bucket": "1", "changelog-producer": "input", "write-only": "false"},
-        {"primary-key": "id,p", "bucket": "1", "changelog-producer": "input", "changelog.num-retained.min": "50", "changelog.num-retained.max": "99"},
+        {
+            "primary-key": "id,p",
+            "bucket": "1",
+            "changelog-producer": "input",
+            "changelog.num-retained.min": "50",
+            "changelog.num-retained.max": "99",
+        },
         {"changelog.num-retained.min": "50", "changelog.num-retained.max": "99"},
     ],
     ids=["append", "changelog files", "long-lived changelog files", "long-lived appends"],
@@ -41,7 +47,9 @@ def test_expiry_is_paimons(new_table, lakecomb, options):
     shutil.copytree(table.path, twin.path)
     # Spark's procedure leaves out the options for changelogs, so this calls what a commit does.
     paimon = table.spark._jvm.org.apache.paimon
-    java = paimon.table.FileStoreTableFactory.create(paimon.fs.local.LocalFileIO.create(), paimon.fs.Path(str(twin.path))).copy(KEEP_TWO)
+    java = paimon.table.FileStoreTableFactory.create(paimon.fs.local.LocalFileIO.create(), paimon.fs.Path(str(twin.path))).copy(
+        KEEP_TWO
+    )
     java.newExpireSnapshots().config(java.coreOptions().expireConfig()).expire()
 
     result = lakecomb("expire", table, *(f"-o{key}={value}" for key, value in KEEP_TWO.items()))

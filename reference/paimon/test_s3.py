@@ -7,7 +7,12 @@ from rivals import kill_at_random
 
 
 def test_kills(s3, lakecomb, tmp_path):
-    names = {"endpoint": "ENDPOINT_URL", "accessKeyId": "ACCESS_KEY_ID", "accessKeySecret": "SECRET_ACCESS_KEY", "region": "REGION"}
+    names = {
+        "endpoint": "ENDPOINT_URL",
+        "accessKeyId": "ACCESS_KEY_ID",
+        "accessKeySecret": "SECRET_ACCESS_KEY",
+        "region": "REGION",
+    }
     options = {f"fs.s3.{key}": os.environ[f"AWS_{name}"] for key, name in names.items()}
     catalog = CatalogFactory.create({"warehouse": f"{s3}/warehouse", "fs.s3.path.style.access": "true", **options})
 

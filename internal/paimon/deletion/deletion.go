@@ -85,7 +85,7 @@ func (f Frame) Positions(rows int64) (positions []uint32, err error) {
 		if _, err = bitmap.ReadFrom(in); err != nil || bitmap.IsEmpty() {
 			continue
 		}
-		if high != 0 || int64(bitmap.Maximum()) >= rows || bitmap.GetCardinality() > uint64(rows) {
+		if high != 0 || int64(bitmap.Maximum()) >= rows || uint64(len(positions))+bitmap.GetCardinality() > uint64(rows) {
 			return nil, fmt.Errorf("a deletion vector deletes a row beyond the %d of its file", rows)
 		}
 		positions = append(positions, bitmap.ToArray()...)

@@ -2,9 +2,13 @@ package deletion
 
 import (
 	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"lakecomb/internal/fixture"
 )
@@ -42,4 +46,20 @@ func TestVectorsThatJavaWrote(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzPositions frames its input rightly, or no change to it would get past the checksum.
+func FuzzPositions(f *testing.F) {
+	bitmap := fixture.Must(roaring.BitmapOf(1, 5, 70000).ToBytes())
+	f.Add(append(binary.BigEndian.AppendUint32(nil, magic32), bitmap...))
+	f.Add(slices.Concat(binary.LittleEndian.AppendUint32(nil, magic64), []byte{1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, bitmap))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		const rows = 100000
+		file := append(binary.BigEndian.AppendUint32([]byte{Version}, uint32(len(content))), content...)
+		_, _ = readAll(content, rows)
+		vectors, err := readAll(binary.BigEndian.AppendUint32(file, crc32.ChecksumIEEE(content)), rows)
+		if err == nil && (!slices.IsSorted(vectors[0]) || slices.Max(append(vectors[0], 0)) >= rows) {
+			t.Error(vectors)
+		}
+	})
 }
