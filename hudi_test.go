@@ -214,3 +214,21 @@ func TestAStoredPlanIsRunOrLeftAsItWas(t *testing.T) {
 		t.Errorf("%+v", again)
 	}
 }
+
+func TestPlanningWalksNoFolderAndPartitionStatisticsWaitForEarlierWrites(t *testing.T) {
+	for pending, want := range map[string]int{"": 1, "20260307162459000.inflight": 0} {
+		_, dir := sharedHudi(t, "cow_v9_txns_simple_meta")
+		if pending != "" {
+			writeFiles(t, dir, map[string]string{".hoodie/timeline/" + pending: ""})
+		}
+		result := fixture.Must(withFaults(fixture.Must(Open(t.Context(), dir, OpenOptions{Lock: LockFileSystem})), func(operation, name string) error {
+			if operation == "list" && !strings.HasPrefix(name, ".hoodie") {
+				t.Errorf("%s was listed", name)
+			}
+			return nil
+		}).Optimize(t.Context(), OptimizeOptions{}))
+		if logs := fixture.Must(filepath.Glob(dir + "/.hoodie/metadata/partition_stats/.*_" + result.Version + ".log.*")); len(logs) != want {
+			t.Errorf("beside %q: %v", pending, logs)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package lakecomb
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -77,7 +78,9 @@ func (t *Table) Orphans(ctx context.Context, options OrphanOptions) (*Reclaimed,
 }
 
 func (t *Table) reclaim(ctx context.Context, garbage *table.Garbage, err error, dryRun bool) (*Reclaimed, error) {
-	if err != nil {
+	if errors.Is(err, ErrConflict) {
+		return nil, t.named(err)
+	} else if err != nil {
 		return nil, t.named(fmt.Errorf("%w; nothing was deleted", err))
 	}
 	result := &Reclaimed{

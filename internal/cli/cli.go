@@ -57,7 +57,6 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	switch {
 	case !a.started:
 		status, a.json = statusUsage, a.json || wantsJSON(args)
-		message = withoutSecrets(message, args)
 		message += fmt.Sprintf("\nRun '%s --help' for usage.", command.CommandPath())
 	case errors.Is(err, lakecomb.ErrUsage):
 		status = statusUsage
@@ -72,6 +71,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, context.Canceled) && !errors.Is(err, table.ErrUncertain):
 		message = "interrupted; nothing was committed, and the files written so far were removed"
 	}
+	message = withoutSecrets(message, args)
 	fmt.Fprintln(stderr, "lakecomb:", safeLines(message))
 	if a.json {
 		failure := struct {
@@ -84,16 +84,14 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return status
 }
 
-// withoutSecrets hides the arguments that may hold credentials, which the parser quotes as they are.
+// withoutSecrets hides the arguments that hold credentials. One in the wrong place is quoted as it is.
 func withoutSecrets(message string, args []string) string {
-	for i, arg := range args {
-		if flag, value, _ := strings.Cut(arg, "="); strings.HasPrefix(flag, "--catalog") {
+	for _, arg := range args {
+		if flag, value, found := strings.Cut(arg, "="); found && strings.HasPrefix(flag, "--") && secretPattern.MatchString(value) {
 			arg = value
-		} else if (i == 0 || !strings.HasPrefix(args[i-1], "--catalog")) && !secretPattern.MatchString(arg) {
-			continue
 		}
-		if arg != "" {
-			message = strings.ReplaceAll(message, strconv.Quote(arg), `"…"`)
+		if secretPattern.MatchString(arg) {
+			message = strings.NewReplacer(strconv.Quote(arg), `"…"`, arg, "…").Replace(message)
 		}
 	}
 	return message

@@ -71,7 +71,7 @@ func (a *app) runDemo(ctx context.Context, r *demoResult, source, location strin
 	if err != nil {
 		return err
 	}
-	t, err := lakecomb.Open(ctx, location, lakecomb.OpenOptions{})
+	t, err := lakecomb.Open(ctx, location, lakecomb.OpenOptions{Lock: lakecomb.LockNone}) // nobody else knows the table
 	if err != nil {
 		return err
 	}

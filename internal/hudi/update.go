@@ -50,7 +50,9 @@ func (t *Table) updateMetadata(ctx context.Context, x indexes, instant string, c
 	if err := u.AddFiles(sizes); err != nil {
 		return err
 	}
-	if slices.Contains(x.partitions, metadata.PartitionStats) {
+	// Records apply in the order of their instants. These would replace those of an earlier write that
+	// has yet to complete, and leave out its rows.
+	if earlier := t.view.claims.running(instant); slices.Contains(x.partitions, metadata.PartitionStats) && (earlier == nil || earlier.Time > instant) {
 		if err := t.updatePartitionStats(ctx, u, x, change); err != nil {
 			return err
 		}

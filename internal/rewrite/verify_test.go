@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,10 +34,17 @@ func TestVerificationFindsEachKindOfMistake(t *testing.T) {
 		"altered":          {[]int64{1, 2, 3, 3}, bounds(1, 3, 0), "hold 4 rows"},
 		"wrong minimum":    {[]int64{1, 2, 2, 3}, bounds(2, 3, 0), "statistics"},
 		"wrong maximum":    {[]int64{1, 2, 2, 3}, bounds(1, 2, 0), "statistics"},
+		"wrong footer":     {[]int64{1, 2, 2, 3}, bounds(1, 3, 0), "footer's statistics"},
 		"wrong null count": {[]int64{1, 2, 2, 3}, bounds(1, 3, 4), "statistics"},
 	} {
 		dir := t.TempDir()
 		fixture.WriteParquet(t, filepath.Join(dir, "new"), schema, batchOf(c.written))
+		if data := fixture.Must(os.ReadFile(filepath.Join(dir, "new"))); name == "wrong footer" {
+			data[bytes.LastIndex(data, []byte{8, 3, 0, 0, 0, 0, 0, 0, 0})+1] = 2 // the maximum, after its length
+			if err := os.WriteFile(filepath.Join(dir, "new"), data, 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
 		file := table.NewFile{Path: "new", Size: fixture.Must(os.Stat(filepath.Join(dir, "new"))).Size(), Rows: int64(len(c.written)), Stats: []table.Stats{c.stated}}
 		source := Source{Store: storage.NewLocal(dir), Snapshot: &table.Snapshot{Schema: schema}, Pool: work.NewPool(2)}
 		err := source.verify(t.Context(), []table.NewFile{file}, nil, read, func(float64) {})

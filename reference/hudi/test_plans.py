@@ -100,7 +100,8 @@ def test_a_run_beside_a_writer_and_a_killed_one(new_table, lakecomb, paused):
     table.insert(VALUES, 20, 40)
 
     run = paused(table)
-    assert "pending clustering" in lakecomb("optimize", table)["reason"]
+    assert "no lock is chosen" in lakecomb("optimize", table, status=3)["error"]
+    assert "pending clustering" in lakecomb("optimize", table, "--lock", "none")["reason"]
     with pytest.raises(Exception, match="(?i)clustering"):
         table.sql("update $t set note = 'lost' where id = 3")
     table.insert(VALUES, 40, 60)
