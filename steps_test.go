@@ -2,6 +2,7 @@ package lakecomb
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -125,6 +126,28 @@ func TestARunThatWasTakenForDeadDoesNotCommit(t *testing.T) {
 		}
 		if err == nil || hashOf(t, tbl) != rows {
 			t.Error(stall, err)
+		}
+	}
+}
+
+func TestAWriteOfTheSameMillisecondIsLeftAlone(t *testing.T) {
+	tbl, dir := lockedHudi(t, LockNone, nil)
+	theirs := map[string]string{}
+	_, err := withFaults(tbl, func(operation, name string) error {
+		if instant, ours := strings.CutSuffix(filepath.Base(name), ".replacecommit.requested"); ours && operation == "put" {
+			for _, name := range []string{"%s.commit.requested", "metadata/.hoodie/%s.deltacommit.requested", ".heartbeat/%s"} {
+				theirs[".hoodie/"+fmt.Sprintf(name, instant)] = ""
+			}
+			writeFiles(t, dir, theirs)
+		}
+		return nil
+	}).Optimize(t.Context(), OptimizeOptions{})
+	if left := fixture.Must(filepath.Glob(dir + "/.hoodie/*.replacecommit*")); !errors.Is(err, ErrConflict) || len(left) > 0 {
+		t.Error(err, left)
+	}
+	for name := range theirs {
+		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+			t.Error(err)
 		}
 	}
 }

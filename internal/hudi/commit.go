@@ -24,7 +24,7 @@ func (t *Table) recheck(ctx context.Context, instant string, files []table.DataF
 	if now.config.version != t.config.version {
 		return nil, table.Conflictf("another writer changed the table's version")
 	}
-	if own := now.timeline.Write(instant); own == nil || own.State == timeline.Completed ||
+	if own := now.timeline.Write(instant); own == nil || own.State == timeline.Completed || own.Shared ||
 		own.Files[timeline.Requested] != t.timeline.Path(timeline.Clustering, timeline.Requested, instant, "") {
 		return nil, table.Conflictf("another writer took over or removed the instant %s", instant)
 	}

@@ -73,20 +73,25 @@ func (t *Table) settle(ctx context.Context, instant string, by *owner) (outcome 
 		return "", err
 	}
 	own := now.Write(instant)
+	requested, inflight := t.timeline.Path(timeline.Clustering, timeline.Requested, instant, ""), t.timeline.Path(timeline.Clustering, timeline.Inflight, instant, "")
+	lease := []string{leaseFile(instant, ownerName), leaseFile(instant, undoName)}
 	switch {
+	case own != nil && by.Planned && (own.Shared || own.Files[timeline.Requested] != requested && own.State != timeline.Completed):
+		// Another writer picked the same millisecond, and all else of that name is its own.
+		return "gave up", t.remove(ctx, slices.Concat(files, []string{inflight, requested}, lease)...)
 	case own == nil && now.Committed(instant):
 		return "finished", t.tidy(ctx, instant) // it has been archived
 	case own != nil && own.State == timeline.Completed:
 		return "finished", t.finish(ctx, own, files)
 	case foreign:
 		// One of Hudi's executors has taken the plan.
-		return "gave up", t.remove(ctx, append(files, leaseFile(instant, ownerName), leaseFile(instant, undoName))...)
+		return "gave up", t.remove(ctx, append(files, lease...)...)
 	}
-	if err := metadata.Undo(ctx, t.store, t.config.version, instant); err != nil {
+	if err := metadata.Undo(ctx, t.store, t.config.version, instant, by.Planned); err != nil {
 		return "", err
 	}
-	if files = append(files, t.timeline.Path(timeline.Clustering, timeline.Inflight, instant, "")); by.Planned {
-		files = append(files, t.timeline.Path(timeline.Clustering, timeline.Requested, instant, ""))
+	if files = append(files, inflight); by.Planned {
+		files = append(files, requested)
 	}
 	if err := t.remove(ctx, files...); err != nil {
 		return "", err

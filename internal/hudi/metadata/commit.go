@@ -185,8 +185,9 @@ func (w *logWriter) abort() {
 	}
 }
 
-// Undo removes what Lakecomb wrote for an instant that the data table has not completed.
-func Undo(ctx context.Context, store storage.Store, version int, instant string) error {
+// Undo removes what Lakecomb wrote for an instant that the data table has not completed. Unless the
+// instant is known to be Lakecomb's own, it leaves a delta commit that has none of its markers.
+func Undo(ctx context.Context, store storage.Store, version int, instant string, owned bool) error {
 	markers := marker.Of(store, Root, instant)
 	logs, _, err := markers.Files(ctx)
 	if err != nil {
@@ -205,6 +206,9 @@ func Undo(ctx context.Context, store storage.Store, version int, instant string)
 		if file, ok := slice.Parse(path.Base(log), 0); ok && file.Token == token(instant) {
 			names = append(names, path.Join(Root, path.Base(path.Dir(log)), file.Name))
 		}
+	}
+	if len(names) == 1 && own.Time != "" && !owned {
+		return nil
 	}
 	for _, name := range append(names, own.Files[timeline.Inflight], own.Files[timeline.Requested]) {
 		if name == "" {

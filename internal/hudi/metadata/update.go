@@ -34,6 +34,9 @@ type Update struct {
 
 // NewUpdate starts the delta commit for an instant, which may write to those partitions.
 func (t *Table) NewUpdate(ctx context.Context, instant string, partitions []string, scratch table.Scratch) (*Update, error) {
+	if t.Timeline.Write(instant) != nil {
+		return nil, table.Unsupportedf("the metadata table still has an earlier attempt at the instant %s, which only Hudi can roll back", instant)
+	}
 	u := &Update{table: t, spans: map[string][2]int{}}
 	var err error
 	if u.schema, err = model.WithMetaColumns(t.schema); err == nil {

@@ -48,6 +48,8 @@ type Instant struct {
 	State  State
 	// Files has the path of each state's file, where there is one.
 	Files [3]string
+	// Shared is set if two writes were requested at this time.
+	Shared bool
 	// stored is when the store got each of those.
 	stored [3]time.Time
 }
@@ -104,6 +106,7 @@ func (l Location) Read(ctx context.Context) (*Timeline, error) {
 		if instant == nil {
 			instant, known[key], t.Instants = found, found, append(t.Instants, found)
 		}
+		instant.Shared = instant.Shared || state == Requested && instant.Files[Requested] != ""
 		if instant.Files[state] = path.Join(l.Dir, entry.Name); state >= instant.State {
 			instant.State, instant.Action, instant.Completion = state, found.Action, parts[2]
 		}
