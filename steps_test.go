@@ -25,7 +25,12 @@ func TestAConflictLosesOnlyItsOwnGroup(t *testing.T) {
 		_, dir := newTable(t, 2, 30, plainRow, ImportOptions{Format: c.format, PartitionBy: []string{"day"}, TargetFileSize: 64 << 10})
 		tbl := fixture.Must(Open(t.Context(), dir, OpenOptions{Lock: LockNone}))
 		rows := hashOf(t, tbl)
-		result, err := tbl.Optimize(t.Context(), meanwhile(OptimizeOptions{StepSize: c.stepSize}, func() {
+		result, err := withFaults(tbl, func(operation, name string) error {
+			if operation == "remove" && strings.HasSuffix(name, ".requested") {
+				t.Errorf("%s was announced in vain", name)
+			}
+			return nil
+		}).Optimize(t.Context(), meanwhile(OptimizeOptions{StepSize: c.stepSize}, func() {
 			fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{Partitions: []string{"day=2026-01-02"}}))
 		}))
 		if !errors.Is(err, ErrConflict) || !strings.Contains(err.Error(), "2 of 3 groups were committed") || len(result.Versions) != c.versions || len(result.Skipped) != 2 {

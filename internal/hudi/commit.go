@@ -16,6 +16,7 @@ import (
 )
 
 // recheck reads the table anew, and makes sure that an instant may still replace some files.
+// An empty instant is one that is yet to be requested.
 func (t *Table) recheck(ctx context.Context, instant string, files []table.DataFile) (*Table, error) {
 	now, err := t.reopen(ctx)
 	if err != nil {
@@ -24,8 +25,8 @@ func (t *Table) recheck(ctx context.Context, instant string, files []table.DataF
 	if now.config.version != t.config.version {
 		return nil, table.Conflictf("another writer changed the table's version")
 	}
-	if own := now.timeline.Write(instant); own == nil || own.State == timeline.Completed || own.Shared ||
-		own.Files[timeline.Requested] != t.timeline.Path(timeline.Clustering, timeline.Requested, instant, "") {
+	if own := now.timeline.Write(instant); instant != "" && (own == nil || own.State == timeline.Completed || own.Shared ||
+		own.Files[timeline.Requested] != t.timeline.Path(timeline.Clustering, timeline.Requested, instant, "")) {
 		return nil, table.Conflictf("another writer took over or removed the instant %s", instant)
 	}
 	for _, c := range now.view.claims {

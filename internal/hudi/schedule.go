@@ -64,15 +64,16 @@ func (t *Table) planFor(work table.Work) *timeline.Plan {
 	return plan
 }
 
-// newInstant returns a time after all that the table and its metadata table have now.
-func (t *Table) newInstant(ctx context.Context) (string, error) {
-	now, err := t.timeline.Read(ctx)
+// newInstant returns a time after all that the table and its metadata table have now. It first makes
+// sure that the work can be done, since an engine fails if a plan goes between its listing and its read.
+func (t *Table) newInstant(ctx context.Context, work table.Work) (string, error) {
+	now, err := t.recheck(ctx, "", slices.Concat(work.Groups...))
 	if err != nil {
 		return "", err
 	}
-	newest := now.Newest()
-	if t.view.metadata != nil {
-		newest = max(newest, t.view.metadata.Timeline.Newest())
+	newest := now.timeline.Newest()
+	if now.view.metadata != nil {
+		newest = max(newest, now.view.metadata.Timeline.Newest())
 	}
 	return t.clock().After(newest)
 }
@@ -97,7 +98,7 @@ func (t *Table) Schedule(ctx context.Context, work table.Work) (string, error) {
 		return "", err
 	}
 	defer held.Release(ctx)
-	instant, err := t.newInstant(ctx)
+	instant, err := t.newInstant(ctx, work)
 	if err != nil {
 		return "", err
 	}

@@ -34,7 +34,7 @@ func (t *Table) Begin(ctx context.Context, work table.Work) (table.Transaction, 
 	}
 	defer held.Release(ctx)
 	if work.Plan == "" {
-		if tx.instant, err = t.newInstant(ctx); err != nil {
+		if tx.instant, err = t.newInstant(ctx, work); err != nil {
 			return nil, err
 		}
 	}

@@ -131,6 +131,24 @@ class HudiTable(SparkTable):
         with self.settings(options or {}):
             self.sql(f"call run_clustering(table => '$t', op => '{op}'" + (f", order => '{order}')" if order else ")"))
 
+    def roll_back_failed_writes(self, options):
+        jvm, done = self.spark._jvm, {path.name[:17] for path in self.timeline("*commit")}
+        for requested in self.timeline("*.deltacommit.requested") + self.timeline("*.replacecommit.requested"):
+            try:
+                clustering = requested.stat().st_size and avro(requested)[0]["operationType"] == "CLUSTER"
+            except FileNotFoundError:
+                continue
+            if requested.name[:17] not in done and not clustering:
+                arguments = (
+                    self.spark._jsparkSession,
+                    str(self.path),
+                    jvm.PythonUtils.toScalaMap(options),
+                    jvm.scala.Option.empty(),
+                )
+                client = jvm.org.apache.hudi.HoodieCLIUtils.createHoodieWriteClient(*arguments)
+                assert client.rollback(requested.name[:17])
+                client.close()
+
     def validate(self):
         """Has Hudi compare the metadata table with the folders and the files."""
         indexes = self.property("hoodie.table.metadata.partitions")

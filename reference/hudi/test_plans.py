@@ -104,6 +104,7 @@ def test_a_run_beside_a_writer_and_a_killed_one(new_table, lakecomb, paused):
     assert "pending clustering" in lakecomb("optimize", table, "--lock", "none")["reason"]
     with pytest.raises(Exception, match="(?i)clustering"):
         table.sql("update $t set note = 'lost' where id = 3")
+    table.roll_back_failed_writes({})
     table.insert(VALUES, 40, 60)
     assert run.communicate("\n")[0] == "committed\n"
     assert table.ids() == list(range(60))

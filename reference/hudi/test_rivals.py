@@ -22,13 +22,27 @@ LOCKED = {
 }
 
 
+def steadily(action):
+    """Hudi fails if a plan is rolled back between its listing of the timeline and its reading of the plan."""
+    for _ in range(5):
+        try:
+            return action()
+        except Exception as error:
+            assert ".requested" in str(error)
+    pytest.fail("plans keep going")
+
+
 def until_it_wins(table, statement):
-    """Hudi rejects a change to files that are being clustered, or that have been since it began."""
+    """Hudi rejects a change to files that are being clustered, or that have been since it began.
+
+    Its writers would roll the failed attempt back only after minutes, and until then 0.15 refuses incremental queries.
+    """
     for _ in range(20):
         try:
             return table.sql(statement)
         except Exception as error:
-            assert any(word in str(error).lower() for word in ["conflict", "clustering"])
+            assert any(word in str(error).lower() for word in ["conflict", "clustering", "replacecommit"])
+            steadily(lambda: table.roll_back_failed_writes(LOCKED))
     pytest.fail(f"never got through: {statement}")
 
 
@@ -55,12 +69,8 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
         done = table.timeline("*.deltacommit") + table.timeline("*.replacecommit")
         end = max(path.name.split(".")[0].split("_")[-1] for path in done)
         span = {"hoodie.datasource.read.begin.instanttime": position, "hoodie.datasource.read.end.instanttime": end}
-        seen.extend(
-            row.id
-            for row in table.read({"hoodie.datasource.query.type": "incremental", **span})
-            .where("id between 100 and 9999")
-            .collect()
-        )
+        options = {"hoodie.datasource.query.type": "incremental", **span}
+        seen.extend(row.id for row in steadily(lambda: table.read(options).where("id between 100 and 9999").collect()))
         position = end
 
     with (
@@ -83,7 +93,7 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
                 until_it_wins(table, "insert overwrite $t partition (p = 'p1') values (10000, 0)")
                 model = {n for n in model if n % 3 != 1} | {10000}
             elif step == 4:
-                table.sql("alter table $t add columns (more int)")
+                until_it_wins(table, "alter table $t add columns (more int)")
                 values = values.replace(", concat", ", 1, concat")
     assert outcomes["committed"] >= 3 and table.timeline("*.commit")
     assert sorted((row.id, row.x) for row in table.read().collect()) == [(n, n * 37 % 101 * (n < 10000)) for n in sorted(model)]
