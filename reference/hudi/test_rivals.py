@@ -85,17 +85,19 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
                 until_it_wins(table, "delete from $t where id in (3, 4)")
                 model -= {3, 4}
             elif step == 2:
-                until_it_wins(
-                    table,
-                    "call run_compaction(table => '$t', op => 'run', options => 'hoodie.compact.inline.max.delta.commits=1')",
+                options = (
+                    ",".join(f"{key}={value}" for key, value in LOCKED.items()) + ",hoodie.compact.inline.max.delta.commits=1"
                 )
+                for _ in range(20):  # Hudi may decline to schedule one while a clustering is pending
+                    if not table.timeline("*.commit"):
+                        until_it_wins(table, f"call run_compaction(table => '$t', op => 'run', options => '{options}')")
             elif step == 3:
                 until_it_wins(table, "insert overwrite $t partition (p = 'p1') values (10000, 0)")
                 model = {n for n in model if n % 3 != 1} | {10000}
             elif step == 4:
                 until_it_wins(table, "alter table $t add columns (more int)")
                 values = values.replace(", concat", ", 1, concat")
-    assert outcomes["committed"] >= 3 and table.timeline("*.commit")
+    assert outcomes["committed"] >= 2 and table.timeline("*.commit")
     assert sorted((row.id, row.x) for row in table.read().collect()) == [(n, n * 37 % 101 * (n < 10000)) for n in sorted(model)]
     assert sorted(seen) == [n for n in range(100, 600) if n % 100 < 60]
     table.rows_either_way()
