@@ -15,8 +15,10 @@ func (r *run) describePlan() *OptimizeResult {
 		Result: newResult(r.job.Snapshot.Version, r.options.DryRun), TargetFileSize: r.job.TargetFileSize,
 		Layout: r.layoutName(Layout(r.job.Layout)), By: r.by(),
 	}
-	for _, file := range r.files {
-		result.Before.count(1, file, r.policy.SmallFileSize)
+	for _, files := range [][]table.DataFile{r.files, r.busy} {
+		for _, file := range files {
+			result.Before.count(1, file, r.policy.SmallFileSize)
+		}
 	}
 	result.After = result.Before
 	for _, files := range r.plan.Groups {
@@ -28,6 +30,9 @@ func (r *run) describePlan() *OptimizeResult {
 	}
 	for _, skip := range r.plan.Skipped {
 		result.Skipped = append(result.Skipped, Skipped{skip.File.Path, skip.Reason})
+	}
+	for _, file := range r.busy {
+		result.Skipped = append(result.Skipped, Skipped{file.Path, r.whyBusy()})
 	}
 	for _, file := range r.packed {
 		result.Packed = append(result.Packed, Skipped(file))
@@ -41,10 +46,22 @@ func (r *run) describePlan() *OptimizeResult {
 	if len(result.Groups) == 0 {
 		result.Reason = r.whyNothing()
 	} else if r.plan.Large > 0 && len(r.job.By) > 0 {
-		r.notice("left %s of %s or more alone; --full clusters those too", table.Count(r.plan.Large, "file"), table.FormatSize(r.policy.SmallFileSize))
+		r.notice("left %s of %s or more alone; --full clusters those too", table.Count(r.plan.Large, "file"), table.FormatSize(r.leftFrom()))
 	}
 	result.Notices = append(result.Notices, r.notices...)
 	return result
+}
+
+// leftFrom returns the size from which the plan leaves a file for its size alone.
+func (r *run) leftFrom() int64 {
+	if r.policy.Incremental && r.policy.KeepFrom > 0 {
+		return r.policy.KeepFrom
+	}
+	return r.policy.SmallFileSize
+}
+
+func (r *run) whyBusy() string {
+	return fmt.Sprintf("its partition was written to in the last %s", r.options.Idle)
 }
 
 func (r *run) whyNothing() string {
@@ -56,12 +73,16 @@ func (r *run) whyNothing() string {
 			return fmt.Sprintf("every file that could be rewritten is held back, such as %s: %s", skip.File.Path, skip.Reason)
 		}
 	}
-	small := table.FormatSize(r.policy.SmallFileSize)
+	small := table.FormatSize(r.leftFrom())
 	switch {
 	case len(r.job.Snapshot.Files) == 0:
 		return "the table is empty"
+	case len(r.busy) > 0:
+		return fmt.Sprintf("every file that could be rewritten is held back, such as %s: %s", r.busy[0].Path, r.whyBusy())
 	case len(r.files) == 0:
 		return "no partition matches"
+	case r.plan.Clustered == len(r.files):
+		return fmt.Sprintf("every file is clustered by %s, so the table counts as already in shape; --full rewrites every file", table.Enumerate(r.by()))
 	case len(r.plan.Skipped) == 0:
 		return fmt.Sprintf("no file is smaller than %s, and larger ones count as already in shape; --full rewrites every file", small)
 	}

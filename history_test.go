@@ -99,7 +99,12 @@ func (h *history) write() {
 			}
 		}
 	}
-	folder := h.TempDir()
+	h.append(rows)
+}
+
+// append commits rows, and returns the bytes that they take.
+func (h *history) append(rows []map[string]table.Value) (size int64) {
+	source, folder := h.source(), h.TempDir()
 	fixture.WriteParquet(h.T, folder+"/rows", source.Snapshot.Schema, h.batch(source.Snapshot.Schema, rows))
 	_, source.Snapshot.PartitionColumns = source.Table.Schema()
 	importer := rewrite.Importer{Source: source, Output: fixture.Must(rewrite.NewOutput(source.Snapshot.Schema, source.Table.Settings())), SlotFor: h.slotFor}
@@ -112,6 +117,10 @@ func (h *history) write() {
 	}
 	fixture.Must(importer.Transaction.Commit(h.Context(), change))
 	h.rows = append(h.rows, rows...)
+	for _, added := range change {
+		size += added.Added[0].Size
+	}
+	return size
 }
 
 // alter adds a column, widens x, or drops the last column that was added, as an engine would record it.
@@ -154,6 +163,7 @@ func (h *history) maintain() {
 	options := OptimizeOptions{
 		Layout: []Layout{Pack, Stitch, Sort, ZOrder, Hilbert, KD}[h.random.IntN(6)], Full: h.random.IntN(2) == 0, OldestFirst: h.random.IntN(2) == 0,
 		TargetFileSize: 8 << (10 + h.random.IntN(4)), MaxGroups: h.random.IntN(3), StepSize: h.random.Int64N(2),
+		Memory: h.random.Int64N(2) * littleMemory,
 	}
 	if options.Layout != Pack && options.Layout != Stitch {
 		names := slices.DeleteFunc(h.source().Snapshot.Schema.Names(), func(name string) bool { return name == "day" })

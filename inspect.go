@@ -49,10 +49,12 @@ func (t *Table) Inspect(ctx context.Context) (*Inspection, error) {
 		Format: t.format.name, Version: snapshot.Version, Partitions: []Partition{},
 		TargetFileSize: settings.TargetFileSize, SmallFileSize: policy.SmallFileSize,
 	}
-	if snapshot.Unwritable != nil {
-		report.Unsupported = refusal(source.Table, snapshot).Error()
+	if r, err := resolve(source, OptimizeOptions{}); err != nil {
+		report.Unsupported = err.Error()
+	} else if err := r.choose(ctx); err != nil {
+		return nil, t.named(err)
 	} else {
-		for _, group := range plan.Make(slotsChosenBy(settings, snapshot.Files), policy).Groups {
+		for _, group := range r.plan.Groups {
 			report.FilesToRewrite += len(group)
 			report.BytesToRewrite += group.Size()
 		}

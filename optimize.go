@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -30,29 +31,31 @@ const (
 	KD Layout = "kd"
 )
 
-// OptimizeOptions say what [Table.Optimize] rewrites, and how. The zero value merges small files
-// as the table's own options ask. Sizes are in bytes.
+// OptimizeOptions say what [Table.Optimize] rewrites, and how. The zero value merges small files,
+// and clusters new ones, as the table's own options ask. Sizes are in bytes.
 type OptimizeOptions struct {
 	// By names the columns to cluster by.
 	By     []string
 	Layout Layout
 
 	TargetFileSize int64
-	// SmallFileSize is the size from which a file is left as it is.
+	// SmallFileSize is the size from which a file is left as it is, unless Lakecomb wrote it.
 	SmallFileSize int64
-	// Full takes every file of the chosen partitions, whatever its size.
+	// Full takes every file of the chosen partitions, whatever its size and order.
 	Full bool
 
 	// Partitions chooses partitions as "column=value". Values of one column are alternatives.
 	Partitions []string
 	// Where chooses partitions by an SQL condition on the partition columns.
 	Where string
+	// Idle leaves the partitions that were written to less than this long ago.
+	Idle time.Duration
 
 	// OldestFirst takes the oldest files first, which matters when a limit cuts the plan.
 	OldestFirst bool
 	// MaxGroupSize bounds the input files that are clustered together.
 	MaxGroupSize int64
-	// MaxGroups and MaxBytes bound the whole run.
+	// MaxGroups and MaxBytes bound the whole run. Under MaxBytes, the groups that gain most for their size come first.
 	MaxGroups int
 	MaxBytes  int64
 
@@ -64,10 +67,10 @@ type OptimizeOptions struct {
 	// RunPending runs the oldest plan that is stored in a Hudi table, in place of making one.
 	RunPending bool
 
-	// Memory bounds the rows held at once. A group that needs more is split. The default is half of
-	// what the machine or its container has.
+	// Memory bounds the rows held at once. A group that needs more goes through TempDir. The default
+	// is half of what the machine or its container has.
 	Memory int64
-	// TempDir takes the manifest entries and record keys that do not fit in memory. The default is the system's.
+	// TempDir takes the rows, manifest entries and record keys that do not fit in memory. The default is the system's.
 	TempDir string
 	// NoVerify commits without reading the new files back.
 	NoVerify bool
@@ -86,8 +89,9 @@ type Progress struct {
 }
 
 // Optimize merges small files, lays their rows out by the chosen columns, applies deletion vectors,
-// verifies the new files and commits. If it fails or ctx is cancelled, it removes what it wrote since
-// its last commit.
+// verifies the new files and commits. Files that are already clustered are rewritten only when they
+// overlap enough to be worth it. If it fails or ctx is cancelled, it removes what it wrote since its
+// last commit.
 //
 // A long run commits in steps, and a group that another writer changes is left out of its step. So
 // an error comes with a result if some of the work was committed.

@@ -3,7 +3,6 @@ package lakecomb
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,11 +54,6 @@ func liveFiles(t testing.TB, tbl *Table) []table.DataFile {
 }
 
 func TestFilesComeWithinAQuarterOfTheTarget(t *testing.T) {
-	noise := func(id, length int) []byte {
-		b := make([]byte, length)
-		_, _ = rand.NewChaCha8([32]byte{byte(id), byte(id >> 8), byte(id >> 16)}).Read(b)
-		return fmt.Appendf(nil, "%x", b)
-	}
 	for name, note := range map[string]func(id int, x int64) []byte{
 		"even rows": func(id int, _ int64) []byte { return noise(id, 8) },
 		"long rows at one end of the key": func(id int, x int64) []byte {
@@ -168,15 +162,6 @@ func TestChoosingPartitions(t *testing.T) {
 		if err != nil || len(result.Groups) != c.want {
 			t.Errorf("%v %s: %v, %v", c.specs, c.where, result, err)
 		}
-	}
-}
-
-func TestAGroupBeyondTheMemoryIsSplitWithANotice(t *testing.T) {
-	tbl, _ := newTable(t, 8, 2000, plainRow, ImportOptions{})
-	before := hashOf(t, tbl)
-	result := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{By: []string{"x"}, Memory: 800 << 10}))
-	if len(result.Groups) < 2 || len(result.Notices) != 1 || !strings.Contains(result.Notices[0], "--memory") || hashOf(t, tbl) != before {
-		t.Errorf("%+v", result)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"lakecomb/internal/table"
 )
@@ -124,4 +125,23 @@ func parseSpecs(snapshot *table.Snapshot, specs []string) (func(*table.Slot) boo
 		}
 		return true
 	}, nil
+}
+
+// splitIdle parts the files of the partitions that nobody has written to since a time from the
+// others. A rewrite is no write.
+func splitIdle(files []table.DataFile, since time.Time) (idle, busy []table.DataFile) {
+	written := map[string]bool{}
+	for _, file := range files {
+		if file.Mark == 0 && file.Created.After(since) || file.Changed.After(since) {
+			written[file.Slot.Partition] = true
+		}
+	}
+	for _, file := range files {
+		if written[file.Slot.Partition] {
+			busy = append(busy, file)
+		} else {
+			idle = append(idle, file)
+		}
+	}
+	return idle, busy
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"lakecomb/internal/layout"
 	"lakecomb/internal/plan"
@@ -18,16 +19,11 @@ const minTargetFileSize = 1 << 10
 
 // resolve checks the options against the table, and fills in what they leave open from its settings.
 func resolve(source rewrite.Source, options OptimizeOptions) (*run, error) {
-	if min(options.TargetFileSize, options.SmallFileSize, options.MaxGroupSize, int64(options.MaxGroups), options.MaxBytes, options.StepSize) < 0 {
+	if min(options.TargetFileSize, options.SmallFileSize, options.MaxGroupSize, int64(options.MaxGroups), options.MaxBytes, options.StepSize, int64(options.Idle)) < 0 {
 		return nil, table.Usagef("a size or a limit is negative")
 	}
 	settings := source.Table.Settings()
-	r := &run{
-		options: options,
-		job:     rewrite.Job{Source: source, KeepOrder: settings.KeepOrder != nil},
-		// The rest is for pages on their way in and out.
-		budget: max(1, cmp.Or(options.Memory, work.DefaultMemory())/4*3),
-	}
+	r := &run{options: options, job: rewrite.Job{Source: source, KeepOrder: settings.KeepOrder != nil, TempDir: options.TempDir}}
 	if err := r.resolveMode(&settings); err != nil {
 		return nil, err
 	}
@@ -36,6 +32,7 @@ func resolve(source rewrite.Source, options OptimizeOptions) (*run, error) {
 	if err == nil && !options.ScheduleOnly {
 		r.job.Output, err = rewrite.NewOutput(source.Snapshot.Schema, settings)
 		r.job.NoVerify = options.NoVerify
+		r.job.KeepWithin(cmp.Or(options.Memory, work.DefaultMemory()))
 	}
 	if err == nil {
 		err = r.resolveLayout(settings)
@@ -48,6 +45,9 @@ func resolve(source rewrite.Source, options OptimizeOptions) (*run, error) {
 		r.files = slotsChosenBy(settings, source.Snapshot.Files)
 	} else {
 		r.files, err = choosePartitions(source.Snapshot, options.Partitions, options.Where)
+	}
+	if options.Idle > 0 {
+		r.files, r.busy = splitIdle(r.files, time.Now().Add(-options.Idle))
 	}
 	return r, err
 }
@@ -72,6 +72,14 @@ func (r *run) resolvePolicy(settings table.Settings) {
 	policy.MaxBytes = options.MaxBytes
 	if options.RunPending {
 		policy.Full, policy.MaxGroups = true, 0
+	}
+	policy.Recipe = table.RecipeOf(policy.Mark, string(r.layoutName(Pack)), policy.TargetFileSize, policy.MaxGroupSize, policy.MaxBytes)
+	policy.Incremental, policy.AnyLayout = len(r.job.By) > 0 && !settings.SmallFilesOnly, table.AnyLayoutOf(r.by())
+	policy.KeepFrom = cmp.Or(options.SmallFileSize, policy.KeepFrom)
+	for i, field := range r.job.Snapshot.Schema.Select(r.job.By) {
+		if i == 0 || r.job.Layout != layout.Sort {
+			policy.Columns = append(policy.Columns, field.Type)
+		}
 	}
 }
 

@@ -17,16 +17,15 @@ type run struct {
 	options OptimizeOptions
 	job     rewrite.Job
 	policy  plan.Policy
-	// scheduler is set if a plan is to be stored in the table, or taken from it. pending is that plan.
+	// scheduler is set if the plan is to be stored in the table, and pending if it is taken from there.
 	scheduler table.Scheduler
 	pending   *table.PendingPlan
 	// stitching is set if the job's layout is only for the files that cannot be stitched.
 	stitching bool
 	// files are those of the chosen partitions.
 	files []table.DataFile
-	// budget is the memory for rows, and needs what each planned file takes of it.
-	budget int64
-	needs  map[string]int64
+	// busy are those of the partitions that are left because they were written to lately.
+	busy []table.DataFile
 
 	plan plan.Plan
 	// packed are the planned files that cannot be stitched.
@@ -40,33 +39,41 @@ type run struct {
 	lost []lostGroup
 }
 
-func (r *run) makePlan(ctx context.Context) error {
+func (r *run) makePlan(ctx context.Context) (err error) {
 	if !r.options.RunPending {
-		r.plan = plan.Make(r.files, r.policy)
+		err = r.choose(ctx)
 	} else if r.pending != nil {
 		for _, group := range r.pending.Groups {
 			r.plan.Groups = append(r.plan.Groups, group)
 		}
 	}
-	if r.options.ScheduleOnly {
-		return nil
-	}
-	if err := r.probe(ctx); err != nil {
+	if err != nil || r.options.ScheduleOnly {
 		return err
 	}
-	if split := r.plan.Fit(r.policy, r.budget, r.needs); split > 0 {
-		r.notice("%s did not fit in memory and will be clustered in parts, which skip less well; raise --memory to avoid that",
-			table.Count(split, "group"))
+	err = r.probe(ctx)
+	for i := 0; i < len(r.plan.Groups) && err == nil; i++ {
+		err = r.job.CheckRoom(r.plan.Groups[i])
 	}
-	if r.pending != nil && len(r.plan.Skipped) > 0 {
-		return table.Usagef("the plan %s can only be run whole, but cannot take %s: %s", r.pending.Plan, r.plan.Skipped[0].File.Path, r.plan.Skipped[0].Reason)
+	return err
+}
+
+// choose plans from the list of files, and again with their bounds if those could matter.
+func (r *run) choose(ctx context.Context) (err error) {
+	if r.plan = plan.Make(r.files, r.policy); len(r.plan.Unmeasured) == 0 {
+		return nil
 	}
-	return nil
+	if r.policy.Bounds, err = r.measure(ctx, r.plan.Unmeasured, r.job.By[:len(r.policy.Columns)]); err == nil {
+		r.plan = plan.Make(r.files, r.policy)
+	}
+	return err
 }
 
 // probe learns from the planned files' footers what each needs, how many rows it has, and whether it
 // can be stitched.
 func (r *run) probe(ctx context.Context) error {
+	if len(r.plan.Groups) == 0 {
+		return nil
+	}
 	probes, err := r.job.Probe(ctx, slices.Concat(r.plan.Groups...), r.stitching)
 	if err != nil {
 		return err
@@ -78,15 +85,9 @@ func (r *run) probe(ctx context.Context) error {
 			}
 		}
 	}
-	if r.stitching {
+	if r.job.Probes = probes; r.stitching {
 		for _, group := range r.plan.Groups {
-			r.packed = append(r.packed, r.job.ChooseStitched(group, probes)...)
-		}
-	}
-	r.needs = make(map[string]int64, len(probes))
-	for path, probe := range probes {
-		if r.job.Shapes[path] == "" {
-			r.needs[path] = probe.Need
+			r.packed = append(r.packed, r.job.ChooseStitched(group)...)
 		}
 	}
 	return nil
@@ -104,7 +105,7 @@ func (r *run) recover(ctx context.Context) error {
 }
 
 func (r *run) work(groups []plan.Group) table.Work {
-	work := table.Work{By: r.by(), TargetFileSize: r.job.TargetFileSize, Mark: r.policy.Mark}
+	work := table.Work{By: r.by(), TargetFileSize: r.job.TargetFileSize, Mark: r.policy.Mark, Recipe: r.policy.Recipe}
 	if r.pending != nil {
 		work.Plan = r.pending.Plan
 	}
@@ -118,9 +119,9 @@ func (r *run) by() []string { return r.job.Snapshot.Schema.Select(r.job.By).Name
 
 // rewrite runs as many groups at once as the threads and the memory allow.
 func (r *run) rewrite(ctx context.Context, groups []plan.Group) (table.Change, error) {
-	change, memory := make(table.Change, len(groups)), semaphore.NewWeighted(r.budget)
+	change, memory := make(table.Change, len(groups)), semaphore.NewWeighted(r.job.Memory())
 	return change, r.job.Pool.Overlap(ctx, len(groups), func(ctx context.Context, i int) (err error) {
-		need := groups[i].Need(r.needs)
+		need := r.job.Need(groups[i])
 		if err := memory.Acquire(ctx, need); err != nil {
 			return err
 		}

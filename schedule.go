@@ -40,7 +40,7 @@ func refusal(t table.Table, snapshot *table.Snapshot) error {
 
 func (r *run) takePending(plans []table.PendingPlan, settings *table.Settings) error {
 	o := r.options
-	if len(o.By)+len(o.Partitions)+len(o.Where)+o.MaxGroups > 0 || o.SmallFileSize+o.MaxGroupSize+o.MaxBytes > 0 || o.Full || o.OldestFirst {
+	if len(o.By)+len(o.Partitions)+len(o.Where)+o.MaxGroups > 0 || o.SmallFileSize+o.MaxGroupSize+o.MaxBytes > 0 || o.Idle > 0 || o.Full || o.OldestFirst {
 		return table.Usagef("--run-pending takes its files and columns from the stored plan, so it takes no flag that chooses them")
 	}
 	if len(plans) == 0 {

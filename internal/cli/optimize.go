@@ -25,6 +25,7 @@ func (a *app) optimize() *cobra.Command {
 		Use:   "optimize TABLE",
 		Short: "Merge small files and cluster their rows",
 		Long: `Merge small files, lay their rows out by the --by columns, and apply deletion vectors.
+Clustered files are left alone until they overlap enough to be worth merging.
 The new files are read back and compared with the old ones before the commit.`,
 		Example: `  lakecomb optimize warehouse/db.db/trips --by pickup,fare
   lakecomb optimize trips --where "dt >= '2026-01-01'" --target-file-size 128MB --dry-run`,
@@ -34,13 +35,14 @@ The new files are read back and compared with the old ones before the commit.`,
 	flags.Var(textFlag("NAME", &options.Layout), "layout", "auto, pack, stitch, sort, zorder, hilbert or kd (default: auto)")
 	flags.Var(sizeFlag(&options.TargetFileSize), "target-file-size", "size of the new files (default: the table's)")
 	flags.Var(sizeFlag(&options.SmallFileSize), "small-file-size", "leave files of this size or more alone (default: the table's)")
-	flags.BoolVar(&options.Full, "full", false, "take every file of the chosen partitions, whatever its size")
+	flags.BoolVar(&options.Full, "full", false, "take every file of the chosen partitions, whatever its size and order")
 	flags.StringArrayVar(&options.Partitions, "partition", nil, "take only the partitions with `K=V` (repeatable)")
 	flags.Var(textFlag("EXPR", &options.Where), "where", "take only the partitions that satisfy an SQL condition")
+	flags.Var(ageFlag(&options.Idle), "idle", "take only the partitions that were not written to for this long, such as 1h")
 	flags.BoolVar(&options.OldestFirst, "oldest-first", false, "take the oldest files first")
 	flags.Var(sizeFlag(&options.MaxGroupSize), "max-group-size", "most input to cluster together")
 	flags.Var(countFlag(&options.MaxGroups), "max-groups", "most groups to rewrite in this run")
-	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to rewrite in this run")
+	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to rewrite in this run, by gain for each byte")
 	flags.Var(sizeFlag(&options.StepSize), "step-size", "input after which to commit and go on (default: 4GB)")
 	flags.BoolVar(&options.ScheduleOnly, "schedule-only", false, "store the plan for Hudi's executors to run, and rewrite nothing")
 	flags.BoolVar(&options.RunPending, "run-pending", false, "run the oldest plan that is stored in a Hudi table")
@@ -57,7 +59,7 @@ The new files are read back and compared with the old ones before the commit.`,
 	})
 }
 
-const tempDirUsage = "folder for sorting manifest entries and record keys that do not fit in memory (default: the system's)"
+const tempDirUsage = "folder for what does not fit in memory (default: the system's)"
 
 func (a *app) runOptimize(ctx context.Context, t *lakecomb.Table, options lakecomb.OptimizeOptions) (*lakecomb.OptimizeResult, time.Duration, error) {
 	limitMemory(options.Memory)

@@ -9,10 +9,7 @@ import (
 
 // Stats returns the exact statistics of a vector as it was decoded from a file.
 func (v *Vector) Stats() table.Stats {
-	stats := table.StatsOf(table.Null(), 0)
-	if v.Def != nil {
-		stats.Nulls = int64(len(v.Def) - bytes.Count(v.Def, []byte{v.MaxDef}))
-	}
+	stats := table.StatsOf(table.Null(), int64(v.nulls()))
 	switch {
 	case v.AllNull():
 	case v.Dict != nil:

@@ -95,9 +95,11 @@ func (c *config) timeline(store storage.Store) timeline.Location {
 
 func (c *config) has(index string) bool { return slices.Contains(c.indexes, index) }
 
+const usualSmallFile = 300 << 20
+
 func settings(o *option.Reader) table.Settings {
 	s := table.Settings{
-		TargetFileSize: o.Size(1<<30, optTargetSize), SmallFileSize: o.Size(300<<20, optSmallFile),
+		TargetFileSize: o.Size(1<<30, optTargetSize), SmallFileSize: o.Size(usualSmallFile, optSmallFile),
 		MaxGroupSize: o.Size(2<<30, optGroupSize), MaxGroups: positive(o, 0, optGroups), UsualGroups: 30,
 		LoneFiles: o.Flag(true, optLoneFiles) || o.Text("", optSortColumns) != "", LargestFirst: true, OldestFirst: oldestFirst(o),
 		ClusterBy: table.SplitList(o.Text("", optSortColumns)), ChooseSlots: partitionFilter(o),
@@ -108,6 +110,13 @@ func settings(o *option.Reader) table.Settings {
 			// This is how a file says that it is the Gregorian one.
 			Entries: map[string]string{sparkVersionEntry: "3.0.0"},
 		},
+	}
+	// A file of Hudi's usual limit comes from a clustering, or from an update that kept such a file's
+	// order. A lower limit leaves new files unclustered only if it is given for this run.
+	if _, given := o.Overrides[optSmallFile]; given {
+		s.KeepFrom = s.SmallFileSize
+	} else {
+		s.KeepFrom = max(s.SmallFileSize, usualSmallFile)
 	}
 	usual := ""
 	if len(s.ClusterBy) > 0 {

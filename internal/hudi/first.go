@@ -64,7 +64,7 @@ func (t *unborn) Begin(ctx context.Context, _ table.Work) (table.Transaction, er
 // NewFile implements [table.Transaction]. Without key columns, a row's sequence number is its key.
 func (c *firstCommit) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
 	serial := c.serial.Add(1) - 1
-	name, prefix := slice.BaseName(newFileID(), token(serial, 0), c.instant), fmt.Sprintf("%s_%d_", c.instant, serial)
+	name, prefix := slice.BaseName(newFileID(), token(serial, 0, 0), c.instant), fmt.Sprintf("%s_%d_", c.instant, serial)
 	number := func(dst []byte, row int64, _ func(int) table.Value) ([]byte, error) {
 		return strconv.AppendInt(append(dst, prefix...), row, 10), nil
 	}

@@ -37,7 +37,7 @@ func (t *Table) Orphans(ctx context.Context, before time.Time) (*table.Garbage, 
 	for _, file := range stored {
 		dir, name := path.Split(file.Name)
 		data, isData := slice.Parse(name, 0)
-		isData = isData && data.Version == 0 && markOf(data.Token) != 0 && !t.timeline.Committed(data.Instant)
+		isData = isData && data.Version == 0 && isOurs(data) && !t.timeline.Committed(data.Instant)
 		switch instant := path.Base(dir); {
 		case storage.IsTemporary(file.Name), isData && t.timeline.Write(data.Instant) == nil && left[data.Instant] == nil:
 			s.Add(file)

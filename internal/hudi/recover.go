@@ -103,7 +103,7 @@ func (t *Table) settle(ctx context.Context, instant string, by *owner) (outcome 
 func (t *Table) ownFiles(ctx context.Context, instant string) (own []string, foreign bool, err error) {
 	marked, foreign, err := marker.Of(t.store, ".", instant).Files(ctx)
 	for _, name := range marked {
-		if file, ok := slice.Parse(path.Base(name), 0); ok && file.Instant == instant && markOf(file.Token) != 0 {
+		if file, ok := slice.Parse(path.Base(name), 0); ok && file.Instant == instant && isOurs(file) {
 			own = append(own, name)
 		} else {
 			foreign = true

@@ -3,6 +3,7 @@ package hudi
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"path"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"lakecomb/internal/hudi/metadata"
+	"lakecomb/internal/hudi/slice"
 	"lakecomb/internal/hudi/timeline"
 	"lakecomb/internal/table"
 )
@@ -121,29 +123,67 @@ func (t *Table) dataFile(slot *table.Slot, s *fileSlice, clock timeline.Clock) t
 	file := table.DataFile{Slot: slot, Size: s.Base.Size, Rows: s.rows, Held: t.view.claims.holder(slot.Dir, s.FileID, "")}
 	if len(s.Logs) > 0 {
 		file.Rows, file.Partial = -1, "its file slice has log files, which only Hudi can merge; compact them, or use --schedule-only"
+		file.Changed, _ = clock.Parse(s.Logs[len(s.Logs)-1].Instant)
 	}
 	if s.Base.Name == "" {
 		// As in Hudi, such a slice is small, fills a group as a full file does, and is older than any.
 		file.Path, file.Weight = path.Join(slot.Dir, s.Logs[0].Name), t.config.logOnlyWeight
 		return file
 	}
-	file.Path, file.SchemaID, file.Mark = path.Join(slot.Dir, s.Base.Name), t.schema.idAt(s.Base.Instant), markOf(s.Base.Token)
+	file.Path, file.SchemaID = path.Join(slot.Dir, s.Base.Name), t.schema.idAt(s.Base.Instant)
 	file.Created, _ = clock.Parse(s.Base.Instant)
+	if file.Mark, file.Recipe = markOf(s.Base.Token); file.Mark != 0 {
+		file.Run = file.Created.UnixMilli()
+	}
 	return file
 }
 
-// token returns the write token of a new file. Where Spark puts its stage, Lakecomb puts the mark,
-// which so lasts exactly as long as the file.
-func token(serial int64, mark table.Mark) string {
-	return strconv.FormatInt(serial, 10) + "-" + strconv.Itoa(int(mark)) + "-0"
+// token returns the write token of a new file. Where Spark puts its stage and its attempt, Lakecomb
+// puts the mark and the recipe, which so last exactly as long as the file.
+func token(serial int64, mark table.Mark, recipe table.Recipe) string {
+	return fmt.Sprintf("%d-%d-%d", serial, mark, recipe)
 }
 
-func markOf(token string) table.Mark {
+func markOf(token string) (table.Mark, table.Recipe) {
 	_, token, _ = strings.Cut(token, "-")
-	if mark, err := strconv.ParseInt(strings.TrimSuffix(token, "-0"), 10, 32); err == nil && table.Mark(mark) >= table.Merged {
-		return table.Mark(mark)
+	stage, attempt, _ := strings.Cut(token, "-")
+	mark, markErr := strconv.ParseInt(stage, 10, 32)
+	recipe, recipeErr := strconv.ParseUint(attempt, 10, 16)
+	if markErr != nil || recipeErr != nil || table.Mark(mark) < table.Merged {
+		return 0, 0
 	}
-	return 0
+	return table.Mark(mark), table.Recipe(recipe)
+}
+
+// isOurs reports whether Lakecomb wrote a base file.
+func isOurs(file slice.File) bool {
+	mark, _ := markOf(file.Token)
+	return mark != 0
+}
+
+// fileStats reads the metadata table's statistics of some columns, if it has any.
+func (t *Table) fileStats(ctx context.Context, columns []int, partitions []string) (metadata.FileStats, error) {
+	if t.view.metadata == nil || !t.config.has(metadata.ColumnStats) {
+		return nil, nil
+	}
+	return t.view.metadata.FileStats(ctx, t.schema.columns.Select(columns), partitions)
+}
+
+// Bounds implements [table.Table].
+func (t *Table) Bounds(ctx context.Context, files []table.DataFile, columns []int) (table.Bounds, error) {
+	partitions := map[string]bool{}
+	for _, file := range files {
+		partitions[file.Slot.Dir] = true
+	}
+	stats, err := t.fileStats(ctx, columns, slices.Collect(maps.Keys(partitions)))
+	bounds := table.Bounds{}
+	for i := 0; i < len(files) && len(stats) > 0; i++ {
+		for _, column := range columns {
+			found, _ := stats.Of(t.schema.columns[column].Name, files[i].Slot.Dir, path.Base(files[i].Path))
+			bounds[files[i].Path] = append(bounds[files[i].Path], found.Stats)
+		}
+	}
+	return bounds, err
 }
 
 // Scan implements [table.Table]. It skips by partition, and by the metadata table's statistics.
@@ -152,11 +192,9 @@ func (t *Table) Scan(ctx context.Context, version string, where table.Predicate)
 	if err != nil {
 		return nil, err
 	}
-	var stats metadata.FileStats
-	if t.view.metadata != nil && t.config.has(metadata.ColumnStats) {
-		if stats, err = t.view.metadata.FileStats(ctx, snapshot.Schema.Select(where.Columns()), slices.Collect(maps.Keys(t.view.partitions))); err != nil {
-			return nil, err
-		}
+	stats, err := t.fileStats(ctx, where.Columns(), slices.Collect(maps.Keys(t.view.partitions)))
+	if err != nil {
+		return nil, err
 	}
 	scan := &table.Scan{Snapshot: snapshot, Skipped: map[string]table.Rule{}, Prunable: func(int) bool { return true }}
 	for _, file := range snapshot.Files {

@@ -21,13 +21,14 @@ type transaction struct {
 	*Table
 	instant string
 	mark    table.Mark
+	recipe  table.Recipe
 	lease   *lease
 	serial  atomic.Int64
 }
 
 // Begin implements [table.Table]. From here on, Hudi's writers reject updates to the work's file groups.
 func (t *Table) Begin(ctx context.Context, work table.Work) (table.Transaction, error) {
-	tx := &transaction{Table: t, instant: work.Plan, mark: work.Mark}
+	tx := &transaction{Table: t, instant: work.Plan, mark: work.Mark, recipe: work.Recipe}
 	held, err := t.acquire(ctx)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func newFileID() string {
 // NewFile implements [table.Transaction].
 func (tx *transaction) NewFile(ctx context.Context, slot table.Slot) (table.Draft, error) {
 	serial := tx.serial.Add(1) - 1
-	name := slice.BaseName(newFileID(), token(serial, tx.mark), tx.instant)
+	name := slice.BaseName(newFileID(), token(serial, tx.mark, tx.recipe), tx.instant)
 	draft := table.Draft{Path: path.Join(slot.Dir, name)}
 	if tx.config.metaFields {
 		draft.Stamps = []table.Stamp{{Column: fileNameColumn, Text: name}}

@@ -65,7 +65,7 @@ func (t *tree) Neighbours(ctx context.Context, n int, position float64) ([]uint3
 	err := t.pool.Each(ctx, 1, func(int) error {
 		for len(c.rows) > n {
 			c.shares = []float64{float64(max(n, len(c.rows)/2)), 0}
-			low, high := t.split(c, nil)
+			low, high, _ := t.split(c, nil)
 			if c, position = low, 2*position; position >= 1 && len(high.rows) >= n {
 				c, position = high, position-1
 			}
@@ -81,7 +81,7 @@ func (t *tree) leaves(ctx context.Context, cells []cell, weights []float32) ([]c
 		next := make([]cell, 2*len(cells))
 		err := t.pool.Each(ctx, len(cells), func(i int) error {
 			if next[2*i] = cells[i]; len(cells[i].shares) > 1 {
-				next[2*i], next[2*i+1] = t.split(cells[i], weights)
+				next[2*i], next[2*i+1], _ = t.split(cells[i], weights)
 			}
 			return nil
 		})
@@ -93,12 +93,23 @@ func (t *tree) leaves(ctx context.Context, cells []cell, weights []float32) ([]c
 	return cells, nil
 }
 
+// plane parts the rows of a cell: those whose word is under pivot lie below it.
+type plane struct {
+	first, second int
+	pivot         uint64
+}
+
+func planeWord(first, second uint16, row uint32) uint64 {
+	return uint64(first)<<48 | uint64(second)<<32 | uint64(row)
+}
+
 // split keeps the rows of each half in their order, which suits compression and later gathers.
-func (t *tree) split(c cell, weights []float32) (low, high cell) {
-	first, second, leaves := t.choose(c)
+func (t *tree) split(c cell, weights []float32) (low, high cell, cut plane) {
+	cut, leaves := t.choose(c)
+	first, second := t.ranks[cut.first], t.ranks[cut.second]
 	least, greatest := uint64(math.MaxUint64), uint64(0)
 	for i, row := range c.rows {
-		word := uint64(first[row])<<48 | uint64(second[row])<<32 | uint64(row)
+		word := planeWord(first[row], second[row], row)
 		c.packed[i], least, greatest = word, min(least, word), max(greatest, word)
 	}
 	var share float64
@@ -113,13 +124,13 @@ func (t *tree) split(c cell, weights []float32) (low, high cell) {
 		below, above = below+int(isBelow), above+1-int(isBelow)
 	}
 	return cell{c.rows[:count], c.packed[:count], c.shares[:leaves], c.owner},
-		cell{c.rows[count:], c.packed[count:], c.shares[leaves:], c.owner}
+		cell{c.rows[count:], c.packed[count:], c.shares[leaves:], c.owner}, plane{cut.first, cut.second, pivot}
 }
 
-// choose returns the ranks of a cell's two longest sides, and how many leaves go below the cut.
-func (t *tree) choose(c cell) (first, second []uint16, leaves int) {
+// choose returns a cell's two longest sides, and how many leaves go below the cut.
+func (t *tree) choose(c cell) (cut plane, leaves int) {
 	type side struct {
-		ranks  []uint16
+		column int
 		length float64
 	}
 	probes := min(len(c.rows), 256)
@@ -132,7 +143,7 @@ func (t *tree) choose(c cell) (first, second []uint16, leaves int) {
 			rank := ranks[c.rows[from+i*i%(to-from)]]
 			low, high = min(low, rank), max(high, rank)
 		}
-		sides[d] = side{ranks, float64(high-low) + 1}
+		sides[d] = side{d, float64(high-low) + 1}
 	}
 	slices.SortStableFunc(sides, func(a, b side) int { return cmp.Compare(b.length, a.length) })
 
@@ -147,7 +158,7 @@ func (t *tree) choose(c cell) (first, second []uint16, leaves int) {
 		edge = volume / float64(d+1)
 	}
 	slabs := min(n, max(2, int(math.Round(sides[0].length/math.Exp(edge)))))
-	return sides[0].ranks, sides[1].ranks, (n*(slabs/2) + slabs/2) / slabs
+	return plane{first: sides[0].column, second: sides[1].column}, (n*(slabs/2) + slabs/2) / slabs
 }
 
 // selectWeight returns the pivot that has about the wanted weight of distinct words below it, and

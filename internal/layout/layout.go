@@ -60,17 +60,14 @@ func New(ctx context.Context, pool *work.Pool, layout string, rows int, columns 
 	if err != nil {
 		return nil, err
 	}
-	var path *curve.Curve
-	switch layout {
-	case KD:
+	return byRanks(ctx, pool, layout, ranks)
+}
+
+func byRanks(ctx context.Context, pool *work.Pool, layout string, ranks [][]uint16) (Order, error) {
+	if layout == KD {
 		return &tree{pool: pool, ranks: ranks}, nil
-	case ZOrder:
-		path, err = curve.ZOrder(len(ranks), rankBits)
-	case Hilbert:
-		path, err = curve.Hilbert(len(ranks), rankBits)
-	default:
-		err = fmt.Errorf("unknown layout %q", layout)
 	}
+	path, err := curveOf(layout, len(ranks))
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +75,17 @@ func New(ctx context.Context, pool *work.Pool, layout string, rows int, columns 
 	if err != nil {
 		return nil, err
 	}
-	return sorted(ctx, pool, rows, keys)
+	return sorted(ctx, pool, len(ranks[0]), keys)
+}
+
+func curveOf(layout string, columns int) (*curve.Curve, error) {
+	switch layout {
+	case ZOrder:
+		return curve.ZOrder(columns, rankBits)
+	case Hilbert:
+		return curve.Hilbert(columns, rankBits)
+	}
+	return nil, fmt.Errorf("unknown layout %q", layout)
 }
 
 func constant(v *column.Vector) bool {

@@ -16,24 +16,36 @@ const (
 	sampleSize = 1<<(rankBits-1) - 1
 )
 
-// rankAll returns each row's rank in each column: the share of a sample that lies below its value,
-// plus half the share that equals it, scaled to rankBits. Null is the lowest value.
-//
-// Raw values would give all of a curve's leading bits to the column with the widest range. Ranks
-// spread every column evenly. Counting half the ties puts a repeated value in the middle of the
-// room that it takes, so that the two values of a flag always part at the first bit.
+// rankAll returns each row's rank in each column, by a sample of the same rows.
 func rankAll(ctx context.Context, pool *work.Pool, columns []*column.Vector) ([][]uint16, error) {
-	rows := columns[0].Rows()
-	sample := sampleRows(rows)
-	rankers := make([]*ranker, len(columns))
-	err := pool.Each(ctx, len(columns), func(i int) error {
-		rankers[i] = newRanker(columns[i], sample)
+	rows := sampleRows(columns[0].Rows())
+	sample := make([]*column.Vector, len(columns))
+	for i, v := range columns {
+		sample[i] = v.Take(rows)
+	}
+	scales, err := scalesOf(ctx, pool, sample)
+	if err != nil {
+		return nil, err
+	}
+	return rankBy(ctx, pool, scales, columns)
+}
+
+func scalesOf(ctx context.Context, pool *work.Pool, sample []*column.Vector) ([]*scale, error) {
+	scales := make([]*scale, len(sample))
+	return scales, pool.Each(ctx, len(sample), func(i int) error {
+		scales[i] = newScale(sample[i])
 		return nil
 	})
-	ranks := make([][]uint16, len(columns))
+}
+
+func rankBy(ctx context.Context, pool *work.Pool, scales []*scale, columns []*column.Vector) (_ [][]uint16, err error) {
+	ranks, rankers := make([][]uint16, len(columns)), make([]ranker, len(columns))
+	err = pool.Each(ctx, len(columns), func(i int) error {
+		ranks[i], rankers[i] = column.Alloc[uint16](columns[i].Rows()), scales[i].rankerOf(columns[i])
+		return nil
+	})
 	for i := 0; i < len(columns) && err == nil; i++ {
-		ranks[i] = column.Alloc[uint16](rows)
-		err = pool.Ranges(ctx, rows, func(from, to int) { rankers[i].fill(ranks[i][from:to], from) })
+		err = pool.Ranges(ctx, len(ranks[i]), func(from, to int) { rankers[i].fill(ranks[i][from:to], from) })
 	}
 	return ranks, err
 }
@@ -50,69 +62,87 @@ func sampleRows(rows int) []uint32 {
 	return sample
 }
 
-type ranker struct {
-	v *column.Vector
-	// numbers are the sample's distinct values, ascending. For strings without a dictionary they
-	// are the first bytes after prefix, which may repeat, and texts has the whole values.
+// scale gives a value its rank: the share of a sample that lies below it, plus half the share that
+// equals it, scaled to rankBits. Null is the lowest value. Any value compares with one of the sample
+// as their ranks do.
+//
+// Raw values would give all of a curve's leading bits to the column with the widest range. Ranks
+// spread every column evenly. Counting half the ties puts a repeated value in the middle of the
+// room that it takes, so that the two values of a flag always part at the first bit.
+type scale struct {
+	// numbers are the sample's distinct values, ascending. For strings they are the first bytes
+	// after prefix, which may repeat, and texts has the whole values.
 	numbers []int64
 	texts   [][]byte
 	prefix  []byte
 	// ranks[2i] is for a value just below number i, and ranks[2i+1] for one equal to it.
 	ranks    []uint16
 	nullRank uint16
-	// direct has the rank of every word from the column's base on, if there are few enough.
-	direct []uint16
 }
 
-func newRanker(v *column.Vector, sample []uint32) *ranker {
-	r := &ranker{v: v}
-	present := slices.DeleteFunc(slices.Clone(sample), func(row uint32) bool { return v.IsNull(int(row)) })
+func newScale(sample *column.Vector) *scale {
+	s, n := new(scale), sample.Rows()
+	present := slices.DeleteFunc(column.Sequence(n), func(row uint32) bool { return sample.IsNull(int(row)) })
 	words := make([]int64, len(present))
-	v.Words.Gather(words, present)
-	toOrder(v.Type, words)
-	isText := v.Type.InBytes() && v.Dict == nil
-	compare := func(a, b int64) int { return bytes.Compare(v.Heap.Bytes(a), v.Heap.Bytes(b)) }
-	if isText {
+	sample.Words.Gather(words, present)
+	toOrder(sample.Type, words)
+	unordered := sample.Type.InBytes() && sample.Dict == nil
+	compare := func(a, b int64) int { return bytes.Compare(sample.Bytes(a), sample.Bytes(b)) }
+	if unordered {
 		slices.SortFunc(words, compare)
 	} else {
 		slices.Sort(words)
 	}
 
-	nulls := len(sample) - len(words)
-	rank := func(below, notAbove int) uint16 {
-		return uint16((below + notAbove) * (1<<rankBits - 1) / (2 * len(sample)))
-	}
-	r.nullRank = rank(0, nulls)
+	nulls := n - len(words)
+	rank := func(below, notAbove int) uint16 { return uint16((below + notAbove) * (1<<rankBits - 1) / (2 * n)) }
+	s.nullRank = rank(0, nulls)
 	for start, end := 0, 1; start < len(words); start, end = end, end+1 {
-		for end < len(words) && (words[end] == words[start] || isText && compare(words[end], words[start]) == 0) {
+		for end < len(words) && (words[end] == words[start] || unordered && compare(words[end], words[start]) == 0) {
 			end++
 		}
-		r.numbers = append(r.numbers, words[start])
-		r.ranks = append(r.ranks, rank(nulls+start, nulls+start), rank(nulls+start, nulls+end))
+		s.numbers = append(s.numbers, words[start])
+		s.ranks = append(s.ranks, rank(nulls+start, nulls+start), rank(nulls+start, nulls+end))
 	}
-	r.ranks = append(r.ranks, 1<<rankBits-1)
+	s.ranks = append(s.ranks, 1<<rankBits-1)
 
-	if base, span := v.Words.Bounds(); isText {
-		r.splitTexts()
-	} else if !v.Type.Float() && span < uint64(min(1<<21, v.Rows())) {
+	if sample.Type.InBytes() && len(s.numbers) > 0 {
+		for _, word := range s.numbers {
+			s.texts = append(s.texts, sample.Bytes(word))
+		}
+		s.prefix = commonPrefix(s.texts[0], s.texts[len(s.texts)-1])
+		for i, text := range s.texts {
+			s.numbers[i] = stringOrder(text[len(s.prefix):])
+		}
+	}
+	return s
+}
+
+// ranker applies a scale to one vector.
+type ranker struct {
+	*scale
+	v *column.Vector
+	// direct has the rank of every word from the column's base on, if there are few enough.
+	direct []uint16
+}
+
+func (s *scale) rankerOf(v *column.Vector) ranker {
+	r := ranker{scale: s, v: v}
+	switch base, span := v.Words.Bounds(); {
+	case v.Dict != nil:
+		for _, ref := range v.Dict[base:] {
+			r.direct = append(r.direct, s.ofText(v.Heap.Bytes(ref)))
+		}
+	case !v.Type.InBytes() && !v.Type.Float() && span < uint64(min(1<<21, v.Rows())):
 		r.direct = make([]uint16, span+1)
+		next := countBelow(s.numbers, base)
 		for i := range r.direct {
-			r.direct[i] = r.ofNumber(base + int64(i))
+			if r.direct[i] = s.ranks[2*next]; next < len(s.numbers) && s.numbers[next] == base+int64(i) {
+				r.direct[i], next = s.ranks[2*next+1], next+1
+			}
 		}
 	}
 	return r
-}
-
-func (r *ranker) splitTexts() {
-	for _, ref := range r.numbers {
-		r.texts = append(r.texts, r.v.Heap.Bytes(ref))
-	}
-	if len(r.texts) > 0 {
-		r.prefix = commonPrefix(r.texts[0], r.texts[len(r.texts)-1])
-	}
-	for i, text := range r.texts {
-		r.numbers[i] = stringOrder(text[len(r.prefix):])
-	}
 }
 
 // fill ranks the rows from a position on.
@@ -140,30 +170,30 @@ func (r *ranker) fill(dst []uint16, from int) {
 	}
 }
 
-func (r *ranker) ofNumber(number int64) uint16 {
-	i := countBelow(r.numbers, number)
-	if i < len(r.numbers) && r.numbers[i] == number {
-		return r.ranks[2*i+1]
+func (s *scale) ofNumber(number int64) uint16 {
+	i := countBelow(s.numbers, number)
+	if i < len(s.numbers) && s.numbers[i] == number {
+		return s.ranks[2*i+1]
 	}
-	return r.ranks[2*i]
+	return s.ranks[2*i]
 }
 
-func (r *ranker) ofText(text []byte) uint16 {
-	from, to := 0, len(r.texts)
-	if rest, ok := bytes.CutPrefix(text, r.prefix); ok {
+func (s *scale) ofText(text []byte) uint16 {
+	from, to := 0, len(s.texts)
+	if rest, ok := bytes.CutPrefix(text, s.prefix); ok {
 		number := stringOrder(rest)
-		from = countBelow(r.numbers, number)
-		if to = from; to < len(r.numbers) && r.numbers[to] == number {
-			if to++; to < len(r.numbers) && r.numbers[to] == number {
-				to = countBelow(r.numbers, number+1)
+		from = countBelow(s.numbers, number)
+		if to = from; to < len(s.numbers) && s.numbers[to] == number {
+			if to++; to < len(s.numbers) && s.numbers[to] == number {
+				to = countBelow(s.numbers, number+1)
 			}
 		}
 	}
-	i, found := slices.BinarySearchFunc(r.texts[from:to], text, bytes.Compare)
+	i, found := slices.BinarySearchFunc(s.texts[from:to], text, bytes.Compare)
 	if found {
-		return r.ranks[2*(from+i)+1]
+		return s.ranks[2*(from+i)+1]
 	}
-	return r.ranks[2*(from+i)]
+	return s.ranks[2*(from+i)]
 }
 
 // countBelow is a binary search without a branch on the data, which would be mispredicted half the time.

@@ -32,6 +32,8 @@ type config struct {
 	dataEvolution bool
 
 	producesChangelog bool
+	// topLevel is the level of a run that holds all of a slot.
+	topLevel int64
 
 	retries                    int
 	minRetryWait, maxRetryWait time.Duration
@@ -65,6 +67,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		sortField:         strings.TrimSpace(o.Text("", "manifest-sort.partition-field")),
 		dataEvolution:     o.Flag(false, "data-evolution.enabled"),
 		producesChangelog: o.Word("none", "changelog-producer") != "none",
+		topLevel:          int64(o.Number(o.Number(5, "num-sorted-run.compaction-trigger")+1, "num-levels") - 1),
 		retries:           o.Number(10, "commit.max-retries"),
 		minRetryWait:      o.Duration(10*time.Millisecond, "commit.min-retry-wait"),
 		maxRetryWait:      o.Duration(10*time.Second, "commit.max-retry-wait"),
@@ -103,7 +106,9 @@ func settings(o *option.Reader, schema *tableSchema) table.Settings {
 		// one expects two small files to be merged.
 		MinFiles:     o.Number(2, "compaction.min.file-num"),
 		DeletedRatio: o.Ratio(0.2, "compaction.delete-ratio-threshold"),
-		ClusterBy:    table.SplitList(o.Text("", "clustering.columns", "sink.clustering.by-columns")),
+		ClusterBy:    clusteringColumns(o),
+		// Paimon's default is off because it then sorts as it writes. Only a table that says so is left to that.
+		SmallFilesOnly: !o.Flag(true, "clustering.incremental"),
 		Layout: option.Get(o, "", "auto, order, zorder or hilbert", func(text string) (string, bool) {
 			layout, known := layouts[strings.ToLower(text)]
 			return layout, known

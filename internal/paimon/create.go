@@ -83,11 +83,17 @@ func (t *unborn) SlotFor(partition []table.Value) (table.Slot, error) {
 
 // Begin implements [table.Table].
 func (t *unborn) Begin(context.Context, table.Work) (table.Transaction, error) {
-	return transaction{t}, nil
+	return birth{transaction{Table: t.Table, id: t.writer}, t.schemaJSON}, nil
+}
+
+// birth is the transaction that makes a table.
+type birth struct {
+	transaction
+	schemaJSON []byte
 }
 
 // Commit writes the schema, and then the first snapshot.
-func (t *unborn) Commit(ctx context.Context, change table.Change) (version string, err error) {
+func (t birth) Commit(ctx context.Context, change table.Change) (version string, err error) {
 	name := t.numberedPath("schema", 0)
 	if err = t.store.PutIfAbsent(ctx, name, t.schemaJSON); errors.Is(err, fs.ErrExist) {
 		return "", table.Conflictf("another writer created the table")
@@ -96,7 +102,7 @@ func (t *unborn) Commit(ctx context.Context, change table.Change) (version strin
 		return "", err // no snapshot refers to the files, and an empty table does no harm
 	}
 	if err == nil && len(change) > 0 {
-		version, err = t.Table.Commit(ctx, change)
+		version, err = t.transaction.Commit(ctx, change)
 	}
 	if err != nil && !errors.Is(err, table.ErrUncertain) && !errors.Is(err, table.ErrConflict) {
 		_ = t.store.Remove(context.WithoutCancel(ctx), name) // what stays is an empty table

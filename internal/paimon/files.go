@@ -24,7 +24,7 @@ func (t *Table) Snapshot(ctx context.Context, version string) (*table.Snapshot, 
 // liveFile is a data file with what orders it among the others.
 type liveFile struct {
 	table.DataFile
-	sequence int64
+	sequence, level int64
 }
 
 // describe reads a snapshot's live files. If observe is set, it sees each one's entry, on any thread.
@@ -42,7 +42,7 @@ func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Met
 		if err != nil {
 			return fmt.Errorf("%s/%s: %w", manifestDir, metas[position].Name, err)
 		}
-		byManifest[position] = append(byManifest[position], liveFile{file, e.MinSequence})
+		byManifest[position] = append(byManifest[position], liveFile{file, e.MinSequence, e.Level})
 		if unreadable, unwritable := unreadableFile(e, file.Path), unwritableFile(e, file.Path); unreadable != nil || unwritable != nil {
 			mu.Lock()
 			result.Unreadable, result.Unwritable = cmp.Or(result.Unreadable, unreadable), cmp.Or(result.Unwritable, unreadable, unwritable)
@@ -62,7 +62,10 @@ func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Met
 	if t.config.buckets > 0 {
 		slices.SortStableFunc(files, func(a, b liveFile) int { return cmp.Compare(a.sequence, b.sequence) })
 	}
-	result.Files = make([]table.DataFile, len(files))
+	if t.levels, err = t.readLevels(ctx, files); err != nil {
+		return nil, err
+	}
+	t.listed, result.Files = metas, make([]table.DataFile, len(files))
 	for i := range files {
 		result.Files[i] = files[i].DataFile
 	}
@@ -134,10 +137,12 @@ func (c *slotCache) dataFile(e *manifest.Entry) (table.DataFile, error) {
 		return table.DataFile{}, err
 	}
 	name, err := child(slot.Dir, string(e.Name))
-	return table.DataFile{
+	file := table.DataFile{
 		Path: name, Slot: slot, Size: e.Size, Rows: e.Rows, SchemaID: e.SchemaID,
 		Created: fromWallClock(e.Created), External: len(e.ExternalPath) > 0,
-	}, err
+	}
+	readMark(&file)
+	return file, err
 }
 
 // Paimon stores a file's creation time as the writer's wall clock, without its zone.

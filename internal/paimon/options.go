@@ -9,7 +9,7 @@ import (
 // runOptions are those that -o may override. The others describe how the table's files lie, or mean
 // nothing to Lakecomb, so to override one would be wrong or would do nothing.
 var runOptions = []string{
-	"branch", "bucket-append-ordered", "clustering.columns", "clustering.strategy",
+	"branch", "bucket-append-ordered", "clustering.columns", "clustering.incremental", "clustering.strategy",
 	"commit.max-retries", "commit.max-retry-wait", "commit.min-retry-wait",
 	"compaction.delete-ratio-threshold", "compaction.min.file-num", "compaction.small-file-ratio",
 	"file.block-size", "file.compression", "file.compression.zstd-level",

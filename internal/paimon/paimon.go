@@ -43,6 +43,10 @@ type Table struct {
 	avro    manifest.Schemas
 	recent  storage.Recent
 
+	// listed and levels are of the snapshot that was read last.
+	listed []*manifest.Meta
+	levels levelCounts
+
 	// writer and serial make the names of new files unique.
 	writer string
 	serial atomic.Int64
@@ -131,11 +135,6 @@ func (t *Table) numberedPath(kind string, id int64) string {
 
 func (t *Table) newName(prefix string) string {
 	return fmt.Sprintf("%s%s-%d", prefix, t.writer, t.serial.Add(1)-1)
-}
-
-// NewPath returns an unused path for a data file in a slot.
-func (t *Table) NewPath(slot table.Slot) string {
-	return path.Join(slot.Dir, t.newName(t.config.filePrefix)+t.config.fileSuffix)
 }
 
 // Schema implements [table.Table].

@@ -12,10 +12,11 @@ import (
 	"lakecomb/internal/table"
 )
 
-// Commit is that of [table.Transaction].
-func (t *Table) Commit(ctx context.Context, change table.Change) (string, error) {
+// Commit implements [table.Transaction].
+func (tx transaction) Commit(ctx context.Context, change table.Change) (string, error) {
+	t := tx.Table
 	r := &replacer{
-		Table: t, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{},
+		transaction: tx, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{},
 		deltaFiles: &storage.Journal{Store: t.store}, mergedFiles: &storage.Journal{Store: t.store},
 	}
 	for _, replacement := range change {
@@ -52,7 +53,7 @@ type fileKey struct {
 // replacer proposes a change. It keeps what does not depend on the latest snapshot from one attempt
 // to the next, so that a retry is quick enough to get in between the commits of a busy writer.
 type replacer struct {
-	*Table
+	transaction
 	change  table.Change
 	removed []table.DataFile
 	// wanted has the position of each removed file.
@@ -197,12 +198,12 @@ func (r *replacer) deltaEntries(adds []*manifest.Entry) ([]*manifest.Entry, erro
 		if err != nil {
 			return nil, err
 		}
-		next := sequence.Min
+		next, level := sequence.Min, r.levelFor(replacement.Slot, old)
 		for i, added := range replacement.Added {
 			file := manifest.NewFile{
 				Partition: []byte(p.partition), Bucket: p.bucket, TotalBuckets: p.totalBuckets, Name: path.Base(added.Path),
 				Size: added.Size, Rows: added.Rows, SchemaID: r.schema.ID, Created: now, Compacted: len(old) > 0,
-				MinSequence: next, MaxSequence: next + added.Rows - 1,
+				Level: level, MinSequence: next, MaxSequence: next + added.Rows - 1,
 			}
 			next += added.Rows
 			if sequence.Known && p.totalBuckets > 0 {

@@ -143,6 +143,35 @@ func (p *pruner) pruneMerged() {
 	}
 }
 
+// Bounds implements [table.Table].
+func (t *Table) Bounds(ctx context.Context, files []table.DataFile, columns []int) (table.Bounds, error) {
+	wanted, bounds := make(map[string]bool, len(files)), table.Bounds{}
+	for _, file := range files {
+		wanted[file.Path] = true
+	}
+	var mu sync.Mutex
+	slots := slotCache{rules: &t.config.paths}
+	return bounds, t.live(ctx, t.listed, func(_ int, e *manifest.Entry) error {
+		file, err := slots.dataFile(e)
+		if err != nil || !wanted[file.Path] {
+			return err
+		}
+		written, err := t.schemaOf(ctx, e.SchemaID)
+		if err != nil {
+			return err
+		}
+		e = e.Clone() // a bound may point into it
+		stats := make([]table.Stats, len(columns))
+		for i, column := range columns {
+			stats[i] = columnStats(e, written, t.schema.columns[column])
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		bounds[file.Path] = stats
+		return nil
+	})
+}
+
 // columnStats returns what an entry states of a column of the current schema.
 func columnStats(e *manifest.Entry, written *tableSchema, column table.Field) table.Stats {
 	position := written.columns.IndexOfID(column.ID)

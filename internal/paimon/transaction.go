@@ -2,25 +2,28 @@ package paimon
 
 import (
 	"context"
+	"fmt"
+	"path"
 
 	"lakecomb/internal/table"
 )
 
-type committer interface {
-	NewPath(slot table.Slot) string
-	Commit(ctx context.Context, change table.Change) (string, error)
-}
-
 // transaction announces nothing, since other writers learn of a change only from its snapshot.
-type transaction struct{ committer }
+type transaction struct {
+	*Table
+	work table.Work
+	// id begins the name of each new file.
+	id string
+}
 
 // Begin implements [table.Table].
-func (t *Table) Begin(context.Context, table.Work) (table.Transaction, error) {
-	return transaction{t}, nil
+func (t *Table) Begin(_ context.Context, work table.Work) (table.Transaction, error) {
+	return transaction{t, work, markedID(work.Mark, work.Recipe)}, nil
 }
 
-func (t transaction) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
-	return table.Draft{Path: t.NewPath(slot)}, nil
+func (tx transaction) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
+	name := fmt.Sprintf("%s%s-%d%s", tx.config.filePrefix, tx.id, tx.serial.Add(1)-1, tx.config.fileSuffix)
+	return table.Draft{Path: path.Join(slot.Dir, name)}, nil
 }
 
 func (transaction) Abort(context.Context) {}

@@ -20,6 +20,10 @@ type chunkDecoder struct {
 	from  *node
 	codec format.CompressionCodec
 
+	// window, if it is set, has the only rows that are kept.
+	window *rowWindow
+
+	// slots counts those of all pages so far, kept or not.
 	slots    int
 	def, rep []uint8
 	// words holds the present values: numbers, references into heap, or while coded, indexes into dict.
@@ -39,7 +43,7 @@ var errShortPage = errors.New("a page is shorter than its header says")
 
 func (d *chunkDecoder) reset() {
 	d.def, d.rep, d.words, d.dict = d.def[:0], d.rep[:0], d.words[:0], d.dict[:0]
-	d.slots, d.coded, d.heap = 0, false, column.Heap{}
+	d.slots, d.coded, d.heap, d.window = 0, false, column.Heap{}, nil
 }
 
 func (d *chunkDecoder) inBytes() bool {
@@ -54,26 +58,23 @@ func (d *chunkDecoder) physical(word int64) table.Value {
 	return table.Value{Int: word}
 }
 
-func (d *chunkDecoder) decode(s *source, meta *format.ColumnMetaData, rows int) error {
-	d.from, d.codec = s.from, meta.Codec
-	if s.from.rep == 0 && meta.NumValues != int64(rows) {
-		return fmt.Errorf("%d values for %d rows", meta.NumValues, rows)
+// decode takes the pages in d.chunk, which have that many slots and give that many rows.
+func (d *chunkDecoder) decode(s *source, codec format.CompressionCodec, slots, rows int) error {
+	d.from, d.codec = s.from, codec
+	if s.from.rep == 0 && d.window == nil && slots != rows {
+		return fmt.Errorf("%d values for %d rows", slots, rows)
 	}
-	for rest := d.chunk; d.slots < int(meta.NumValues); {
-		var header format.PageHeader
-		length, err := decodeThrift(rest, &header)
+	for rest := d.chunk; d.slots < slots; {
+		header, length, err := pageHeader(rest, int64(len(rest)))
 		if err != nil {
-			return fmt.Errorf("page header: %w", err)
+			return err
 		}
-		if rest = rest[length:]; header.CompressedPageSize < 0 || int(header.CompressedPageSize) > len(rest) || header.UncompressedPageSize < 0 {
-			return errShortPage
-		}
-		body := rest[:header.CompressedPageSize]
-		rest = rest[len(body):]
+		body := rest[length:][:header.CompressedPageSize]
+		rest = rest[length+len(body):]
 		if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(body) {
 			return errors.New("a page does not match its checksum")
 		}
-		if err := d.decodePage(&header, body, int(meta.NumValues)-d.slots, s.absent); err != nil {
+		if err := d.decodePage(header, body, slots-d.slots, s.absent); err != nil {
 			return err
 		}
 	}
@@ -81,6 +82,19 @@ func (d *chunkDecoder) decode(s *source, meta *format.ColumnMetaData, rows int) 
 		return fmt.Errorf("the repetition levels do not make %d rows", rows)
 	}
 	return nil
+}
+
+// pageHeader decodes the header of a page that takes at most room bytes with it, and returns its length.
+func pageHeader(data []byte, room int64) (*format.PageHeader, int, error) {
+	header := new(format.PageHeader)
+	length, err := decodeThrift(data, header)
+	if err != nil {
+		return nil, 0, fmt.Errorf("page header: %w", err)
+	}
+	if header.CompressedPageSize < 0 || int64(header.CompressedPageSize) > room-int64(length) || header.UncompressedPageSize < 0 {
+		return nil, 0, errShortPage
+	}
+	return header, length, nil
 }
 
 // decodePage takes a page of at most room slots. With levelsOnly it passes over the values.
@@ -135,10 +149,24 @@ func (d *chunkDecoder) decodePage(header *format.PageHeader, body []byte, room i
 		return errors.New("the pages hold more values than the footer says")
 	}
 	present, err := d.decodeLevels(rep, def, slots)
-	if err != nil || present == 0 || levelsOnly {
+	if err != nil {
 		return err
 	}
-	return d.decodeValues(body, encoding, present)
+	skip, keep := 0, present
+	if d.window != nil {
+		skip, keep = d.trimLevels(slots)
+	}
+	if keep == 0 || levelsOnly {
+		return nil
+	}
+	if encoding == format.RLEDictionary || encoding == plainDictionary {
+		return d.lookUp(body, skip, keep)
+	}
+	start := len(d.words)
+	if err = d.decodeValues(body, encoding, present); err == nil && keep < present {
+		d.words = append(d.words[:start], d.words[start+skip:][:keep]...)
+	}
+	return err
 }
 
 // decompress returns a page's content. A page of plain strings gets memory of its own, since it
@@ -182,7 +210,7 @@ func (d *chunkDecoder) decodeLevels(rep, def []byte, slots int) (present int, er
 	if d.from.def == 0 {
 		return slots, nil
 	}
-	return bytes.Count(d.def[d.slots-slots:], []byte{d.from.def}), nil
+	return bytes.Count(d.def[len(d.def)-slots:], []byte{d.from.def}), nil
 }
 
 var errLevel = errors.New("a level is above the column's maximum")

@@ -79,11 +79,8 @@ func (d *chunkDecoder) decodeDictionary(page []byte, n int) error {
 	return d.plain(grow(&d.dict, n), page)
 }
 
-// decodeValues appends the n values of a data page.
+// decodeValues appends the n values of a data page that does not use the dictionary.
 func (d *chunkDecoder) decodeValues(page []byte, encoding format.Encoding, n int) error {
-	if encoding == format.RLEDictionary || encoding == plainDictionary {
-		return d.lookUp(page, n)
-	}
 	if d.coded { // the writer gave up its dictionary in the middle of the chunk
 		for i, code := range d.words {
 			d.words[i] = d.dict[code]
@@ -154,13 +151,15 @@ func (d *chunkDecoder) plain(dst []int64, page []byte) error {
 
 var errIndex = errors.New("a dictionary index is out of range")
 
-func (d *chunkDecoder) lookUp(page []byte, n int) error {
+// lookUp appends n values of a page of dictionary indexes, after it has passed over some.
+func (d *chunkDecoder) lookUp(page []byte, skip, n int) error {
 	if len(page) == 0 {
 		return errShortPage
 	}
 	dict, coded := d.dict, d.coded
-	return d.runs(page[1:], int(page[0]), n,
+	return d.runs(page[1:], int(page[0]), skip+n,
 		func(index int32, count int) error {
+			count, skip = max(0, count-skip), max(0, skip-count)
 			if uint(index) >= uint(len(dict)) {
 				return errIndex
 			}
@@ -172,6 +171,7 @@ func (d *chunkDecoder) lookUp(page []byte, n int) error {
 			return nil
 		},
 		func(indexes []int32) error {
+			indexes, skip = indexes[min(skip, len(indexes)):], max(0, skip-len(indexes))
 			dst := grow(&d.words, len(indexes))[:len(indexes)]
 			for i, index := range indexes {
 				switch {

@@ -9,8 +9,8 @@ import (
 	"lakecomb/internal/column"
 )
 
-// maxDictionaryBytes is the limit that Parquet writers commonly keep, and so readers expect.
-const maxDictionaryBytes = 1 << 20
+// MaxDictionaryBytes is the limit that Parquet writers commonly keep, and so readers expect.
+const MaxDictionaryBytes = 1 << 20
 
 // dictionary turns a chunk's words into indexes, numbered in order of first appearance.
 type dictionary struct {
@@ -23,9 +23,9 @@ type dictionary struct {
 func (d *dictionary) build(v *column.Vector, words []int64) bool {
 	d.entries, d.indexes = d.entries[:0], column.Resize(d.indexes, len(words))
 	// An index is hardly shorter than a compressed number, so numbers must repeat more than strings.
-	most := min(len(words)/4, maxDictionaryBytes/8)
+	most := min(len(words)/4, MaxDictionaryBytes/8)
 	if v.Type.InBytes() {
-		most = min(len(words)/2, maxDictionaryBytes/8)
+		most = min(len(words)/2, MaxDictionaryBytes/8)
 	}
 	var built bool
 	switch base, span := v.Words.Bounds(); {
@@ -42,7 +42,7 @@ func (d *dictionary) build(v *column.Vector, words []int64) bool {
 		for _, word := range d.entries {
 			size += 4 + len(v.Bytes(word))
 		}
-		return size <= maxDictionaryBytes
+		return size <= MaxDictionaryBytes
 	}
 	return built
 }
@@ -106,7 +106,7 @@ func (d *dictionary) hashStrings(heap *column.Heap, refs []int64, most int) bool
 			at = (at + 1) & (len(slots) - 1)
 		}
 		if slots[at] == 0 {
-			if size += 4 + len(value); size > maxDictionaryBytes || d.hopeless(i, most) {
+			if size += 4 + len(value); size > MaxDictionaryBytes || d.hopeless(i, most) {
 				return false
 			}
 			d.entries = append(d.entries, ref)

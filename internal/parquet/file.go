@@ -31,6 +31,8 @@ type File struct {
 	root   *node
 	// encoded is the footer as it is stored.
 	encoded []byte
+	// distant is set if each read is a request.
+	distant bool
 }
 
 // Open opens a file and reads its footer.
@@ -39,7 +41,7 @@ func Open(ctx context.Context, store storage.Store, name string) (*File, error) 
 	if err != nil {
 		return nil, err
 	}
-	f := &File{name: name, file: file}
+	f := &File{name: name, file: file, distant: store.Requests() > 0}
 	if err := f.readFooter(); err != nil {
 		f.Close()
 		return nil, err

@@ -21,7 +21,11 @@ import (
 )
 
 // read decodes a whole file with its own schema.
-func read(t testing.TB, path string) (sum column.Fingerprint, err error) {
+func read(t testing.TB, path string) (column.Fingerprint, error) {
+	return readInWindows(t, path, 1<<50, func(*column.Batch) {})
+}
+
+func readInWindows(t testing.TB, path string, limit int64, visit func(*column.Batch)) (sum column.Fingerprint, err error) {
 	file, err := parquet.Open(t.Context(), storage.NewLocal(filepath.Dir(path)), filepath.Base(path))
 	if err != nil {
 		return sum, err
@@ -33,12 +37,17 @@ func read(t testing.TB, path string) (sum column.Fingerprint, err error) {
 	}
 	reader, err := file.Bind(schema, schema.Optional(), nil)
 	for group := 0; err == nil && group < file.RowGroups(); group++ {
-		batch := &column.Batch{Rows: int(file.RowsIn(group)), Vectors: make([]*column.Vector, reader.Leaves())}
-		for leaf := 0; err == nil && leaf < reader.Leaves(); leaf++ {
-			batch.Vectors[leaf], err = reader.Read(group, leaf)
-		}
-		if err == nil {
+		var windows []parquet.Window
+		windows, err = reader.Windows(group, limit, 0)
+		for _, w := range windows {
+			batch := &column.Batch{Rows: int(w.To - w.From), Vectors: make([]*column.Vector, reader.Leaves())}
+			for leaf := range batch.Vectors {
+				if batch.Vectors[leaf], err = reader.ReadWindow(w, leaf); err != nil {
+					return sum, err
+				}
+			}
 			sum.Add(column.FingerprintOf(batch))
+			visit(batch)
 		}
 	}
 	return sum, err
@@ -122,7 +131,7 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 			if err := os.WriteFile(path, data, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := read(t, path); err != nil && strings.HasPrefix(err.Error(), "damaged.parquet: ") {
+			if _, err := readInWindows(t, path, []int64{1 << 50, 100}[round%2], func(*column.Batch) {}); err != nil && strings.HasPrefix(err.Error(), "damaged.parquet: ") {
 				failures++
 			} else if err != nil || round == 0 {
 				t.Fatalf("%s, round %d: %v", source, round, err)

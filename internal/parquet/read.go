@@ -14,10 +14,24 @@ import (
 // Leaves returns the number of vectors in a batch of the reader's schema.
 func (r *Reader) Leaves() int { return len(r.sources) }
 
+// Only returns a reader of some of the leaves.
+func (r *Reader) Only(leaves []int) *Reader {
+	only := &Reader{File: r.File, loaded: r.loaded}
+	for _, leaf := range leaves {
+		only.sources = append(only.sources, r.sources[leaf])
+	}
+	return only
+}
+
 // Read decodes one leaf of one row group.
-func (r *Reader) Read(group, leaf int) (v *column.Vector, err error) {
+func (r *Reader) Read(group, leaf int) (*column.Vector, error) {
+	return r.ReadWindow(Window{Group: group, To: r.RowsIn(group)}, leaf)
+}
+
+// ReadWindow decodes one leaf of a window.
+func (r *Reader) ReadWindow(w Window, leaf int) (v *column.Vector, err error) {
 	defer r.survive(&err)
-	s, rows := &r.sources[leaf], int(r.RowsIn(group))
+	s, rows := &r.sources[leaf], int(w.To-w.From)
 	if s.from == nil || rows == 0 {
 		return column.Constant(s.leaf, s.constant, rows), nil
 	}
@@ -25,19 +39,36 @@ func (r *Reader) Read(group, leaf int) (v *column.Vector, err error) {
 	defer decoders.Put(d)
 	defer d.reset()
 
-	meta := &r.footer.RowGroups[group].Columns[s.from.leaf].MetaData
-	d.chunk = column.Resize(d.chunk, int(meta.TotalCompressedSize))
-	if _, err := r.file.ReadAt(d.chunk, chunkStart(meta)); err != nil {
-		return nil, err
+	meta := r.chunkOf(w.Group, s)
+	spans, slots := []storage.Span{{Offset: chunkStart(meta), Length: meta.TotalCompressedSize}}, meta.NumValues
+	if w.Partial() {
+		spans, slots, d.window = w.pages[s.from.leaf].within(w.From, w.To)
 	}
-	if err := d.decode(s, meta, rows); err != nil {
-		return nil, r.damaged("column %q, row group %d: %w", pathName(s.leaf), group, err)
+	d.chunk = d.chunk[:0]
+	for _, span := range spans {
+		if _, err := r.file.ReadAt(grow(&d.chunk, int(span.Length)), span.Offset); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.decode(s, meta.Codec, int(slots), rows); err != nil {
+		return nil, r.damagedChunk(w.Group, s, err)
 	}
 	v = &column.Vector{Leaf: s.leaf}
 	if err := d.finish(s, v); err != nil {
 		return nil, fmt.Errorf("%s: column %q: %w", r.name, pathName(s.leaf), err)
 	}
+	if w.Partial() && v.Type.InBytes() { // its pages and its dictionary also hold the strings of other rows
+		return v.Detached(column.Sequence(rows))
+	}
 	return v, nil
+}
+
+func (r *Reader) chunkOf(group int, s *source) *format.ColumnMetaData {
+	return &r.footer.RowGroups[group].Columns[s.from.leaf].MetaData
+}
+
+func (r *Reader) damagedChunk(group int, s *source, cause error) error {
+	return r.damaged("column %q, row group %d: %w", pathName(s.leaf), group, cause)
 }
 
 var errIllegalNull = errors.New("the file holds a null where the table allows none")
@@ -46,7 +77,7 @@ var errIllegalNull = errors.New("the file holds a null where the table allows no
 func (d *chunkDecoder) finish(s *source, v *column.Vector) error {
 	def, rep := d.def, d.rep
 	if s.from.def == 0 {
-		def = make([]uint8, d.slots)
+		def = make([]uint8, len(d.words))
 	}
 	if s.absent && s.from.rep > 0 {
 		kept := 0
@@ -108,39 +139,6 @@ func (d *chunkDecoder) convert(s *source, v *column.Vector) (err error) {
 		v.Dict = nil
 	}
 	return nil
-}
-
-// Footprint estimates the memory that a row group's vectors take.
-func (r *Reader) Footprint(group int) (size int64) {
-	rows := r.RowsIn(group)
-	for i := range r.sources {
-		s := &r.sources[i]
-		if s.from == nil {
-			size += 2 * rows
-			continue
-		}
-		meta := &r.footer.RowGroups[group].Columns[s.from.leaf].MetaData
-		width := int64(8)
-		switch physical := s.from.element.Type.V; {
-		case s.absent, physical == format.Boolean:
-			width = 1
-		case s.leaf.Type.InBytes():
-			size += min(max(meta.TotalUncompressedSize, 0), 1<<40)
-			if s.converter != nil || physical != format.ByteArray {
-				width += 20
-			}
-		case s.converter == nil && (physical == format.Int32 || physical == format.Float):
-			width = 4
-		}
-		if s.leaf.MaxRep > 0 {
-			size += 4*rows + meta.NumValues
-		}
-		if meta.Statistics.NullCount > 0 || meta.Statistics.MinValue == nil {
-			size += meta.NumValues
-		}
-		size += width * meta.NumValues
-	}
-	return size
 }
 
 // Preloaded returns the reader with what it needs of some row groups, and of their page indexes, in memory.

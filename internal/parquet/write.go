@@ -83,6 +83,18 @@ func (w *Writer) write(data []byte) error {
 // Size returns the number of bytes written so far.
 func (w *Writer) Size() int64 { return w.size }
 
+// Pending estimates the page indexes and the footer of what was written so far.
+func (w *Writer) Pending() (size int64) {
+	const chunkBytes, pageBytes = 90, 12
+	for i, index := range w.columnIndexes {
+		size += chunkBytes + int64(len(index))
+		if offsets := w.offsetIndexes[i]; offsets != nil {
+			size += pageBytes * int64(len(offsets.PageLocations))
+		}
+	}
+	return size
+}
+
 // Rows returns the number of rows written so far.
 func (w *Writer) Rows() int64 { return w.footer.NumRows }
 

@@ -30,35 +30,32 @@ type Skip struct {
 type Plan struct {
 	Groups  []Group
 	Skipped []Skip
-	// Large counts the files that are left because they are large enough.
-	Large int
+	// Large counts the files that are left for their size alone, and Clustered those that are left
+	// because they have the order that is asked for.
+	Large, Clustered int
+	// Unmeasured are the files whose bounds could change the plan. Without those it assumes that they all overlap.
+	Unmeasured []table.DataFile
 }
+
+const leftAsWanted = "an earlier run left it as this one would"
 
 // Make plans the rewrite of files, which are in the order of a snapshot.
 func Make(files []table.DataFile, policy Policy) Plan {
 	var p Plan
 	for _, slot := range bySlot(files) {
-		run := slot[:0] // the slot is a copy, so its memory can serve
-		for _, file := range slot {
-			if !policy.wants(file) {
-				p.Large++
-			} else if reason := policy.obstacle(file); reason != "" {
-				p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Barred: true})
-			} else {
-				run = append(run, file)
-				continue
-			}
-			if policy.NeighboursOnly {
-				p.addRun(run, policy)
-				run = run[len(run):]
-			}
+		if policy.Incremental && !policy.Full {
+			p.addClustering(slot, policy)
+		} else {
+			p.addMerging(slot, policy)
 		}
-		p.addRun(run, policy)
 	}
-	if policy.OldestFirst {
+	switch {
+	case policy.OldestFirst:
 		slices.SortStableFunc(p.Groups, func(a, b Group) int {
 			return slices.MinFunc(a, older).Created.Compare(slices.MinFunc(b, older).Created)
 		})
+	case policy.MaxBytes > 0:
+		p.rankByGain(policy)
 	}
 	p.limit(policy)
 	return p
@@ -92,38 +89,73 @@ func bySlot(files []table.DataFile) []Group {
 	return slots
 }
 
-// addRun makes groups of files that may all be merged.
-func (p *Plan) addRun(run Group, policy Policy) {
+// admits reports whether a file that is wanted can be taken, and if not notes why.
+func (p *Plan) admits(file table.DataFile, policy Policy) bool {
+	reason := policy.obstacle(file)
+	if reason != "" {
+		p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Barred: true})
+	}
+	return reason == ""
+}
+
+// addMerging plans a slot's small files, or with Full all of them.
+func (p *Plan) addMerging(slot Group, policy Policy) {
+	files := slot[:0] // the slot is a copy, so its memory can serve
+	for _, file := range slot {
+		if !policy.Full && !policy.small(file) && !policy.muchDeleted(file) {
+			p.Large++
+		} else if p.admits(file, policy) {
+			files = append(files, file)
+			continue
+		}
+		if policy.NeighboursOnly {
+			p.merge(files, policy)
+			files = files[len(files):]
+		}
+	}
+	p.merge(files, policy)
+}
+
+// merge makes groups of files that may all be merged.
+func (p *Plan) merge(files Group, policy Policy) {
 	switch {
-	case len(run) == 0:
+	case len(files) == 0:
 		return
-	case policy.worthwhile(run, max(2, policy.MinFiles)):
-	case len(run) > 1:
-		p.skip(run, false, "there are fewer than %d small files to merge here", policy.MinFiles)
+	case !policy.Full && !slices.ContainsFunc(files, policy.madeOtherwise):
+		p.skip(files, false, leftAsWanted)
+		return
+	case policy.worthwhile(files, max(2, policy.MinFiles)):
+	case len(files) > 1:
+		p.skipFew(files, policy)
 		return
 	case policy.NeighboursOnly:
-		p.skip(run, false, "the table keeps the order of its rows, and no file next to this one is small")
+		p.skip(files, false, "the table keeps the order of its rows, and no file next to this one is small")
 		return
 	default:
-		p.skip(run, false, "there is no other small file to merge it with")
+		p.skip(files, false, "there is no other small file to merge it with")
 		return
 	}
-	switch {
-	case policy.NeighboursOnly:
-	case policy.OldestFirst:
-		slices.SortStableFunc(run, older)
-	case policy.LargestFirst:
-		slices.SortStableFunc(run, larger)
-	}
-	for _, group := range fill(run, policy.MaxGroupSize, weight) {
+	for _, group := range policy.groups(files) {
 		if policy.settled(group) {
-			p.skip(group, false, "an earlier run left it as this one would")
+			p.skip(group, false, leftAsWanted)
 		} else if policy.worthwhile(group, 2) {
 			p.Groups = append(p.Groups, group)
 		} else {
 			p.skip(group, false, "no other small file fits its group of at most %s", table.FormatSize(policy.MaxGroupSize))
 		}
 	}
+}
+
+// groups sorts files as the policy asks, and cuts them into groups.
+func (policy Policy) groups(files Group) []Group {
+	switch {
+	case policy.NeighboursOnly:
+	case policy.OldestFirst:
+		slices.SortStableFunc(files, older)
+	case policy.LargestFirst:
+		slices.SortStableFunc(files, larger)
+	}
+	return fill(files, policy.MaxGroupSize, weight)
 }
 
 // fill cuts files into groups in their order. A group closes when the next file would take it past limit.
@@ -145,24 +177,6 @@ func (p *Plan) skip(files Group, waiting bool, format string, args ...any) {
 	}
 }
 
-// limit keeps the groups, and the leading part of a group, that the run's limits allow.
-func (p *Plan) limit(policy Policy) {
-	groups, left := p.Groups, policy.MaxBytes
-	p.Groups = nil
-	for _, group := range groups {
-		if policy.MaxGroups > 0 && len(p.Groups) == policy.MaxGroups {
-			p.skip(group, true, "beyond the limit of %s", table.Count(policy.MaxGroups, "group"))
-			continue
-		}
-		kept := group
-		if policy.MaxBytes > 0 && group.Size() > left {
-			if kept = fill(group, max(1, left), func(file table.DataFile) int64 { return file.Size })[0]; kept.Size() > left || !policy.worthwhile(kept, 2) {
-				kept = nil
-			}
-			p.skip(group[len(kept):], true, "beyond the limit of %s", table.FormatSize(policy.MaxBytes))
-		}
-		if len(kept) > 0 {
-			p.Groups, left = append(p.Groups, kept), left-kept.Size()
-		}
-	}
+func (p *Plan) skipFew(files Group, policy Policy) {
+	p.skip(files, false, "there are fewer than %d small files to merge here", policy.MinFiles)
 }

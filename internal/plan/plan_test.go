@@ -17,8 +17,10 @@ import (
 
 // A case in testdata is some lines and then "----" and the plan, up to a blank line.
 //
-//	slot NAME: FILE:SIZE[@CREATED][-DELETED] ...    files of 100 rows, which need ten times their size in memory
+//	slot NAME: FILE:SIZE[@CREATED][-DELETED] ...    files of 100 rows
 //	held FILE, partial FILE, marked FILE ...        files that are held, that have logs, or that are sorted
+//	run FILE ..., theirs FILE ...                   files that one rewrite sorted: Lakecomb's, or the format's own
+//	span FILE:LOW:HIGH ...                          the bounds of files
 //	weigh FILE WEIGHT                               a file that fills a group as a larger one does
 //	plan KEY=VALUE ...                              the policy; a file is small under 100 bytes
 func TestCases(t *testing.T) {
@@ -42,7 +44,7 @@ func TestCases(t *testing.T) {
 
 func runCase(input string) string {
 	var files []table.DataFile
-	values, needs := map[string]int64{"min-files": 2}, map[string]int64{}
+	values, bounds := map[string]int64{"min-files": 2, "recipe": 1}, table.Bounds{}
 	number := func(text string) int64 { n, _ := strconv.ParseInt(text, 10, 64); return n }
 	for line := range strings.Lines(input) {
 		switch words := strings.Fields(line); words[0] {
@@ -55,9 +57,13 @@ func runCase(input string) string {
 				files = append(files, table.DataFile{
 					Path: name, Slot: slot, Size: number(size), Rows: 100, Created: time.Unix(number(created), 0), Deleted: number(deleted), Deletes: deleted,
 				})
-				needs[name] = 10 * number(size)
 			}
-		case "held", "partial", "marked", "weigh":
+		case "span":
+			for _, word := range words[1:] {
+				parts := strings.Split(word, ":")
+				bounds[parts[0]] = []table.Stats{{Min: table.Value{Int: number(parts[1])}, Max: table.Value{Int: number(parts[2])}}}
+			}
+		case "held", "partial", "marked", "run", "theirs", "weigh":
 			for i := range files {
 				switch file := &files[i]; {
 				case !slices.Contains(words[1:], file.Path):
@@ -66,7 +72,11 @@ func runCase(input string) string {
 				case words[0] == "partial":
 					file.Partial = "it has logs"
 				case words[0] == "marked":
-					file.Mark = table.MarkOf("sort", []string{"x"})
+					file.Mark, file.Recipe, file.Run = table.MarkOf("sort", []string{"x"}), 2, file.Created.Unix()
+				case words[0] == "run":
+					file.Mark, file.Recipe, file.Run = table.MarkOf("sort", []string{"x"}), 1, file.Created.Unix()
+				case words[0] == "theirs":
+					file.Mark, file.Run = table.AnyLayoutOf([]string{"x"}), file.Created.Unix()
 				default:
 					file.Weight, file.Created = number(words[2]), time.Time{}
 				}
@@ -86,14 +96,14 @@ func runCase(input string) string {
 	policy.TargetFileSize, policy.Mark = values["target"], table.Merged
 	for _, column := range []string{"x", "y"} {
 		if values["by-"+column] > 0 {
-			policy.Mark = table.MarkOf("sort", []string{column})
+			policy.Mark, policy.AnyLayout = table.MarkOf("sort", []string{column}), table.AnyLayoutOf([]string{column})
+			policy.Columns = []table.Type{{Kind: table.Int64}}
 		}
 	}
+	policy.Recipe, policy.Bounds = table.Recipe(values["recipe"]), bounds
+	policy.Incremental, policy.KeepFrom = values["incremental"] > 0, values["keep-from"]
 	p := Make(files, policy)
 	var lines []string
-	if values["memory"] > 0 {
-		lines = append(lines, fmt.Sprint("split ", p.Fit(policy, values["memory"], needs)))
-	}
 	for _, group := range p.Groups {
 		line := "group"
 		for _, file := range group {

@@ -9,7 +9,7 @@ import (
 
 // Policy is what the planner is asked for. A limit of zero is no limit.
 type Policy struct {
-	// SmallFileSize is the size from which a file is left as it is.
+	// SmallFileSize is the size from which a file needs no merging.
 	SmallFileSize int64
 	// MinFiles is the least number of small files worth merging.
 	MinFiles int
@@ -27,9 +27,19 @@ type Policy struct {
 	LoneFiles bool
 	// Partials takes the files whose rows only the format's own engines can put together.
 	Partials bool
-	// Mark and TargetFileSize are those of the new files. Files that are already so are left alone.
+	// Mark, Recipe and TargetFileSize are those of the new files. Files that are already so are left alone.
 	Mark           table.Mark
+	Recipe         table.Recipe
 	TargetFileSize int64
+
+	// Incremental clusters the files of any size that have neither Mark nor AnyLayout, and merges runs.
+	Incremental bool
+	AnyLayout   table.Mark
+	// KeepFrom makes it leave the files from that size on that have no mark at all.
+	KeepFrom int64
+	// Columns are the types of those that the layout narrows. Bounds may have them for some files.
+	Columns []table.Type
+	Bounds  table.Bounds
 
 	MaxGroupSize int64
 	MaxGroups    int
@@ -42,7 +52,7 @@ func PolicyOf(settings table.Settings, targetFileSize int64) Policy {
 		SmallFileSize: cmp.Or(settings.SmallFileSize, int64(settings.SmallFileRatio*float64(targetFileSize))),
 		MinFiles:      settings.MinFiles, DeletedRatio: settings.DeletedRatio, NeighboursOnly: settings.KeepOrder != nil,
 		OldestFirst: settings.OldestFirst, LargestFirst: settings.LargestFirst, LoneFiles: settings.LoneFiles,
-		Mark: table.Merged, TargetFileSize: targetFileSize,
+		KeepFrom: settings.KeepFrom, Mark: table.Merged, TargetFileSize: targetFileSize,
 		MaxGroupSize: settings.MaxGroupSize, MaxGroups: cmp.Or(settings.MaxGroups, settings.UsualGroups),
 	}
 }
@@ -63,17 +73,41 @@ func (policy Policy) obstacle(file table.DataFile) string {
 	return cmp.Or(file.Held, file.Partial)
 }
 
-// settled reports whether one earlier run left the files in the order that is asked for, and no
-// fewer would hold them.
-func (policy Policy) settled(g Group) bool {
-	return !policy.Full && 3*policy.TargetFileSize*int64(len(g)-1) < 4*g.Size() &&
-		!slices.ContainsFunc(g, func(file table.DataFile) bool {
-			return !file.Mark.Satisfies(policy.Mark) || !file.Created.Equal(g[0].Created) || file.Partial != ""
-		})
+// small counts no file as small that a rewrite made of about the target size.
+func (policy Policy) small(file table.DataFile) bool {
+	return file.Size < policy.SmallFileSize && (file.Mark == 0 || 4*file.Size < 3*policy.TargetFileSize || file.Partial != "")
 }
 
-func (policy Policy) wants(file table.DataFile) bool {
-	return policy.Full || file.Size < policy.SmallFileSize || policy.muchDeleted(file)
+// ordered reports whether a file's rows have the order that is asked for.
+func (policy Policy) ordered(file table.DataFile) bool {
+	return file.Partial == "" && (file.Mark.Satisfies(policy.Mark) || file.Mark != 0 && file.Mark == policy.AnyLayout)
+}
+
+// isNew reports whether a file is due for a rewrite, whatever lies beside it.
+func (policy Policy) isNew(file table.DataFile) bool {
+	return !policy.ordered(file) || policy.muchDeleted(file) || file.Deletes != "" && policy.small(file)
+}
+
+// otherRecipe reports whether Lakecomb wrote a file under other choices than the policy's.
+func (policy Policy) otherRecipe(file table.DataFile) bool {
+	return file.Recipe != 0 && file.Recipe != policy.Recipe
+}
+
+// madeOtherwise reports whether a file is not simply what a run with this policy left.
+func (policy Policy) madeOtherwise(file table.DataFile) bool {
+	return policy.isNew(file) || file.Recipe != policy.Recipe
+}
+
+// compact reports whether no fewer files would hold a group.
+func (policy Policy) compact(g Group) bool {
+	return len(g) < 2 || 3*float64(policy.TargetFileSize)*float64(len(g)-1) < 4*float64(g.Size())
+}
+
+// settled reports whether a rewrite would leave a group as it is.
+func (policy Policy) settled(g Group) bool {
+	return !policy.Full && policy.compact(g) && !slices.ContainsFunc(g, func(file table.DataFile) bool {
+		return policy.isNew(file) || policy.Mark != table.Merged && file.Run != g[0].Run
+	})
 }
 
 func (policy Policy) muchDeleted(file table.DataFile) bool {

@@ -66,7 +66,7 @@ func (im *Importer) copy(ctx context.Context, from storage.Store, reader *parque
 				parts[split.key], order = p, append(order, p)
 			}
 			groups := slices.Collect(slices.Chunk(split.rows, im.groupRows(input)))
-			if err := im.writeGroups(ctx, im.Pool, p.newFile, input.Batch, groups, func(int) {}); err != nil {
+			if err := im.writeGroups(ctx, im.Pool, p.newFile, input, groups, func(int) {}); err != nil {
 				return nil, err
 			}
 		}
@@ -108,17 +108,17 @@ func (im *Importer) loadFrom(ctx context.Context, from storage.Store, reader *pa
 		if reader, err = preloaded(from, reader, group); err != nil {
 			return nil, 0, err
 		}
-		batch, err := readGroup(ctx, im.Pool, reader, group, nil)
+		batch, err := readWindow(ctx, im.Pool, reader, reader.Whole(group), nil)
 		if err != nil {
 			return nil, 0, err
 		}
 		batches = append(batches, batch)
 		input.fingerprint.Add(column.FingerprintOf(batch))
-		input.footprint += reader.Footprint(group)
+		input.footprint += reader.Whole(group).Footprint
 		input.storedSize += float64(reader.BytesIn(group))
 	}
 	var err error
-	input.Batch, err = join(ctx, im.Pool, im.Snapshot.Schema, batches)
+	input.Batch, err = join(ctx, im.Pool, column.Leaves(im.Snapshot.Schema), batches)
 	return input, group, err
 }
 

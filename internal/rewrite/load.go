@@ -6,49 +6,67 @@ import (
 	"sync"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/parquet"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
 
-// loaded is the live rows of a group, in the order of its files.
+// loaded is some live rows in memory, in the order of their files.
 type loaded struct {
 	*column.Batch
-	// fingerprint is taken as the rows are decoded, so that it also vouches for the joining.
+	// fingerprint is taken as the rows are decoded, so that it also vouches for all that follows.
 	fingerprint column.Fingerprint
 	// storedSize and footprint estimate the rows' bytes in the input files and in memory.
 	storedSize float64
 	footprint  int64
+
+	longestOnce, sizesOnce sync.Once
+	longest                int64
+	sizes                  []float32
 }
 
-func (s *Source) load(ctx context.Context, files []table.DataFile, hash bool, report func(float64)) (*loaded, error) {
+// load reads some leaves, or with nil all. It reports the stored bytes that it has passed.
+func (s *Source) load(ctx context.Context, portions []portion, leaves []int, hash bool, report func(bytes float64)) (*loaded, error) {
 	input := new(loaded)
 	var mu sync.Mutex
-	batches := make([][]*column.Batch, len(files))
-	err := s.scan(ctx, files, s.fileSchema, report, func(p piece) {
+	batches := make([][]*column.Batch, len(portions))
+	err := s.scan(ctx, portions, reading{leaves: leaves}, func(p piece) {
 		var f column.Fingerprint
 		if hash {
 			f = column.FingerprintOf(p.Batch)
 		}
+		report(p.storedSize)
 		mu.Lock()
 		defer mu.Unlock()
 		if batches[p.file] == nil {
-			batches[p.file] = make([]*column.Batch, p.reader.RowGroups())
+			batches[p.file] = make([]*column.Batch, p.windows)
 		}
-		batches[p.file][p.group] = p.Batch
+		batches[p.file][p.window] = p.Batch
 		input.fingerprint.Add(f)
-		input.footprint += p.reader.Footprint(p.group)
-		input.storedSize += float64(files[p.file].Size) * float64(p.Rows) / float64(max(1, p.reader.Rows()))
+		input.footprint += p.Footprint
+		input.storedSize += p.storedSize * float64(p.Rows) / float64(max(1, p.To-p.From))
 	})
 	if err != nil {
 		return nil, err
 	}
-	input.Batch, err = join(ctx, s.Pool, s.Snapshot.Schema, slices.Concat(batches...))
+	input.Batch, err = join(ctx, s.Pool, leavesOf(s.Snapshot.Schema, leaves), slices.Concat(batches...))
 	return input, err
 }
 
+// leavesOf returns a schema's leaves at some positions, or with nil all.
+func leavesOf(schema table.Schema, positions []int) (leaves []column.Leaf) {
+	all := column.Leaves(schema)
+	if positions == nil {
+		return all
+	}
+	for _, position := range positions {
+		leaves = append(leaves, all[position])
+	}
+	return leaves
+}
+
 // join makes one batch of many. It empties them a leaf at a time, so the rows are never held twice.
-func join(ctx context.Context, pool *work.Pool, schema table.Schema, batches []*column.Batch) (*column.Batch, error) {
-	leaves := column.Leaves(schema)
+func join(ctx context.Context, pool *work.Pool, leaves []column.Leaf, batches []*column.Batch) (*column.Batch, error) {
 	joined := &column.Batch{Vectors: make([]*column.Vector, len(leaves))}
 	for _, batch := range batches {
 		joined.Rows += batch.Rows
@@ -61,4 +79,46 @@ func join(ctx context.Context, pool *work.Pool, schema table.Schema, batches []*
 		joined.Vectors[leaf], err = column.Concat(leaves[leaf], parts)
 		return err
 	})
+}
+
+// writtenOut reports whether a vector's strings may be written once for each slot.
+func writtenOut(v *column.Vector) bool {
+	return v.Type.InBytes() && (v.Dict == nil || v.Heap.Size() > parquet.MaxDictionaryBytes)
+}
+
+// longestRow bounds the bytes of the strings that are written out for a row, with one for each list.
+func (l *loaded) longestRow() int64 {
+	l.longestOnce.Do(func() {
+		for _, v := range l.Vectors {
+			if writtenOut(v) {
+				_, longest := v.Lengths()
+				l.longest += longest * int64((v.Words.Len()+l.Rows-1)/l.Rows)
+			}
+		}
+	})
+	return l.longest
+}
+
+// plainSizes returns roughly each row's size before compression. The caller must not change them.
+func (l *loaded) plainSizes() []float32 {
+	l.sizesOnce.Do(func() {
+		l.sizes = make([]float32, l.Rows)
+		for _, v := range l.Vectors {
+			long, row := writtenOut(v), -1
+			for slot := range v.Words.Len() {
+				if v.Rep == nil || v.Rep[slot] == 0 {
+					row++
+				}
+				switch {
+				case v.IsNull(slot):
+					l.sizes[row] += 0.1
+				case long:
+					l.sizes[row] += float32(4 + v.Len(v.Words.At(slot)))
+				default:
+					l.sizes[row] += 4
+				}
+			}
+		}
+	})
+	return l.sizes
 }

@@ -1,11 +1,13 @@
 package rewrite
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"reflect"
+	"slices"
 	"sync"
 
 	"lakecomb/internal/parquet"
@@ -79,8 +81,10 @@ const bytesPerRow = 28
 // Probe is what a file's footer tells the planner.
 type Probe struct {
 	Rows int64
-	// Need is the memory that rewriting the file takes, unless it is stitched.
+	// Need is the memory that the file takes in a group that is ordered in memory.
 	Need int64
+	// Pages is the stored size of its row groups.
+	Pages int64
 
 	shape        string
 	unstitchable error
@@ -99,7 +103,7 @@ func (s *Source) Probe(ctx context.Context, files []table.DataFile, forStitching
 		defer reader.Close()
 		probe := Probe{Rows: reader.Rows(), Need: bytesPerRow * reader.Rows()}
 		for group := range reader.RowGroups() {
-			probe.Need += reader.Footprint(group)
+			probe.Need, probe.Pages = probe.Need+reader.Whole(group).Footprint, probe.Pages+reader.BytesIn(group)
 		}
 		if forStitching {
 			probe.shape, probe.unstitchable = s.shapeOf(files[i], reader.File)
@@ -107,6 +111,29 @@ func (s *Source) Probe(ctx context.Context, files []table.DataFile, forStitching
 		mu.Lock()
 		defer mu.Unlock()
 		probes[files[i].Path] = probe
+		return nil
+	})
+}
+
+// AddBounds gives files the bounds that their footers state of some columns.
+func (s *Source) AddBounds(ctx context.Context, bounds table.Bounds, files []table.DataFile, columns []int) error {
+	var mu sync.Mutex
+	return s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
+		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		stats := slices.Repeat([]table.Stats{table.UnknownStats()}, len(columns))
+		for n, column := range columns {
+			for group := range reader.RowGroups() {
+				stats[n].Add(s.Snapshot.Schema[column].Type, reader.Stats(group, column))
+			}
+			stats[n].Min.Bytes, stats[n].Max.Bytes, stats[n].Nulls = bytes.Clone(stats[n].Min.Bytes), bytes.Clone(stats[n].Max.Bytes), -1
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		bounds[files[i].Path] = stats
 		return nil
 	})
 }

@@ -35,8 +35,14 @@ type Job struct {
 	Shapes map[string]string
 	// KeepOrder is set if a group's rows must stay in their order even when it is stitched.
 	KeepOrder bool
+	// Probes has the files of the groups, by path.
+	Probes map[string]Probe
+	// TempDir takes the rows of a group that is beyond the budget. It is empty for the system's.
+	TempDir string
 	// Progress, if set, learns from any thread that a share of a phase of a group is done.
 	Progress func(groupSize int64, phase Phase, share float64)
+
+	budget budget
 }
 
 // Output is how new files are written.
@@ -46,12 +52,14 @@ type Output struct {
 
 	encoder  *parquet.Encoder
 	settings table.Settings
+	// groupFootprint bounds the memory of a row group.
+	groupFootprint int64
 }
 
 // NewOutput fails if files cannot be written as the settings ask.
 func NewOutput(schema table.Schema, settings table.Settings) (Output, error) {
 	encoder, err := parquet.NewEncoder(schema, settings.Encoding)
-	return Output{encoder: encoder, settings: settings}, err
+	return Output{encoder: encoder, settings: settings, groupFootprint: maxGroupFootprint}, err
 }
 
 // Source is a table's files, as rows of its current schema.
@@ -89,22 +97,41 @@ func (j *Job) reporter(files []table.DataFile, phase Phase) func(share float64) 
 }
 
 func (j *Job) reencode(ctx context.Context, files []table.DataFile) ([]table.NewFile, error) {
-	input, err := j.load(ctx, files, !j.NoVerify, j.reporter(files, Reading))
-	if err != nil || input.Rows == 0 {
-		return nil, err
+	out := &filler{Job: j, slot: *files[0].Slot, report: j.reporter(files, Writing)}
+	defer out.abort()
+	rewrite := j.inMemory
+	if j.need(files) > j.budget.rows {
+		rewrite = j.inParts
 	}
+	fingerprint, err := rewrite(ctx, files, out)
+	if err == nil {
+		err = out.finishFile()
+	}
+	if err != nil || j.NoVerify || fingerprint.Rows == 0 {
+		return out.done, err
+	}
+	return out.done, j.verify(ctx, out.done, j.Snapshot.Stamped, fingerprint, j.reporter(files, Verifying))
+}
+
+// inMemory writes the files' rows, and returns their fingerprint unless that is not needed.
+func (j *Job) inMemory(ctx context.Context, files []table.DataFile, out *filler) (column.Fingerprint, error) {
+	report, total := j.reporter(files, Reading), float64(table.TotalSize(files))
+	input, err := j.load(ctx, whole(files), nil, !j.NoVerify, func(bytes float64) { report(bytes / total) })
+	if err != nil || input.Rows == 0 {
+		return column.Fingerprint{}, err
+	}
+	order, err := layout.New(ctx, j.Pool, j.Layout, input.Rows, j.keysOf(input.Batch))
+	if err != nil {
+		return column.Fingerprint{}, err
+	}
+	out.rows = int64(input.Rows)
+	return input.fingerprint, out.add(ctx, stretch{input, order, last})
+}
+
+func (j *Job) keysOf(batch *column.Batch) []*column.Vector {
 	keys := make([]*column.Vector, len(j.By))
 	for i, c := range j.By {
-		keys[i] = input.Column(c)
+		keys[i] = batch.Column(c)
 	}
-	order, err := layout.New(ctx, j.Pool, j.Layout, input.Rows, keys)
-	if err != nil {
-		return nil, err
-	}
-	fingerprint := input.fingerprint
-	added, err := j.writeSized(ctx, *files[0].Slot, input, order, j.reporter(files, Writing))
-	if err != nil || j.NoVerify {
-		return added, err
-	}
-	return added, j.verify(ctx, added, j.Snapshot.Stamped, fingerprint, j.reporter(files, Verifying))
+	return keys
 }

@@ -13,9 +13,9 @@ import (
 	"lakecomb/internal/work"
 )
 
-// readGroup decodes a row group, without the rows at the given positions in it.
-func readGroup(ctx context.Context, pool *work.Pool, reader *parquet.Reader, group int, deleted []uint32) (*column.Batch, error) {
-	batch := &column.Batch{Rows: int(reader.RowsIn(group)), Vectors: make([]*column.Vector, reader.Leaves())}
+// readWindow decodes a window, without the rows at the given positions in it.
+func readWindow(ctx context.Context, pool *work.Pool, reader *parquet.Reader, w parquet.Window, deleted []uint32) (*column.Batch, error) {
+	batch := &column.Batch{Rows: int(w.To - w.From), Vectors: make([]*column.Vector, reader.Leaves())}
 	var kept []uint32
 	if len(deleted) > 0 {
 		kept = slices.DeleteFunc(column.Sequence(batch.Rows), func(row uint32) bool {
@@ -28,84 +28,140 @@ func readGroup(ctx context.Context, pool *work.Pool, reader *parquet.Reader, gro
 		batch.Rows = len(kept)
 	}
 	return batch, pool.Each(ctx, len(batch.Vectors), func(leaf int) (err error) {
-		if batch.Vectors[leaf], err = reader.Read(group, leaf); err == nil && kept != nil {
+		if batch.Vectors[leaf], err = reader.ReadWindow(w, leaf); err == nil && kept != nil {
 			batch.Vectors[leaf] = batch.Vectors[leaf].Take(kept)
 		}
 		return err
 	})
 }
 
-// piece is a decoded row group, and its place among the files being scanned.
+// portion is some consecutive windows of a file, or with none the whole of it.
+type portion struct {
+	table.DataFile
+	windows []parquet.Window
+}
+
+func whole(files []table.DataFile) []portion {
+	portions := make([]portion, len(files))
+	for i, file := range files {
+		portions[i].DataFile = file
+	}
+	return portions
+}
+
+// reading says how to scan.
+type reading struct {
+	// written gives the schema that a file was written with, if that is not the one that the table states.
+	written func(table.DataFile) table.Schema
+	// leaves, unless it is nil, are the only ones to read.
+	leaves []int
+	// windowSize, unless it is zero, bounds the pieces of a whole file. They are else its row groups.
+	windowSize int64
+}
+
+// piece is a decoded window.
 type piece struct {
 	*column.Batch
-	reader      *parquet.Reader
-	file, group int
+	parquet.Window
+	reader *parquet.Reader
+	// file is the position of its portion, and window its own among that portion's windows.
+	file, window, windows int
+	// storedSize is its share of the file's bytes.
+	storedSize float64
 }
 
 // readAhead bounds the stored bytes that wait in memory to be decoded, when they come from a distant store.
 const readAhead = 64 << 20
 
-// scan decodes the live rows of files and hands each row group to visit, on the pool's threads and
-// in no fixed order. It reports what share of the files' bytes each stands for.
-func (s *Source) scan(ctx context.Context, files []table.DataFile, written func(table.DataFile) table.Schema,
-	report func(float64), visit func(piece),
-) error {
-	total := float64(table.TotalSize(files))
-	// Row groups of all files share the bound on how many are in memory at once.
+// scan decodes the live rows of portions and hands each piece to visit, on the pool's threads and
+// in no fixed order.
+func (s *Source) scan(ctx context.Context, portions []portion, how reading, visit func(piece)) error {
+	if how.written == nil {
+		how.written = s.fileSchema
+	}
+	// Windows of all files share the bound on how many are in memory at once.
 	inFlight := make(chan struct{}, s.Pool.Threads())
 	ahead := semaphore.NewWeighted(readAhead)
-	return s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
-		reader, err := s.open(ctx, files[i], written(files[i]))
+	return s.Pool.Requests(ctx, len(portions), func(ctx context.Context, i int) error {
+		file, windows := portions[i].DataFile, portions[i].windows
+		reader, err := s.open(ctx, file, how.written(file))
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
-		deleted, err := s.deletedByGroup(ctx, files[i], reader)
+		if windows == nil {
+			if windows, err = windowsOf(reader, how.windowSize); err != nil {
+				return err
+			}
+		}
+		if how.leaves != nil {
+			reader = reader.Only(how.leaves)
+		}
+		deleted, err := s.deletedIn(ctx, file, reader, windows)
 		if err != nil {
 			return err
 		}
-		return s.Pool.Requests(ctx, reader.RowGroups(), func(ctx context.Context, group int) (err error) {
-			reader := reader
-			if s.Store.Requests() > 0 {
-				size := min(reader.BytesIn(group), readAhead/2)
+		return s.Pool.Requests(ctx, len(windows), func(ctx context.Context, n int) (err error) {
+			reader, w := reader, windows[n]
+			if s.Store.Requests() > 0 && !w.Partial() {
+				size := min(reader.BytesIn(w.Group), readAhead/2)
 				if err := ahead.Acquire(ctx, size); err != nil {
 					return err
 				}
 				defer ahead.Release(size)
-				if reader, err = reader.Preloaded(group, group+1, false); err != nil {
+				if reader, err = reader.Preloaded(w.Group, w.Group+1, false); err != nil {
 					return err
 				}
 			}
 			inFlight <- struct{}{}
 			defer func() { <-inFlight }()
-			batch, err := readGroup(ctx, s.Pool, reader, group, deleted[group])
+			batch, err := readWindow(ctx, s.Pool, reader, w, deleted[n])
 			if err != nil {
 				return err
 			}
 			return s.Pool.Each(ctx, 1, func(int) error {
-				visit(piece{batch, reader, i, group})
-				report(float64(files[i].Size) / total * float64(reader.RowsIn(group)) / float64(max(1, reader.Rows())))
+				visit(piece{batch, w, reader, i, n, len(windows), float64(file.Size) * float64(w.To-w.From) / float64(max(1, reader.Rows()))})
 				return nil
 			})
 		})
 	})
 }
 
-// deletedByGroup returns the deleted positions within each row group.
-func (s *Source) deletedByGroup(ctx context.Context, file table.DataFile, reader *parquet.Reader) ([][]uint32, error) {
-	byGroup := make([][]uint32, reader.RowGroups())
+// windowsOf cuts a file into windows of at most size, or with zero into its row groups.
+func windowsOf(reader *parquet.Reader, size int64) (windows []parquet.Window, _ error) {
+	for group := range reader.RowGroups() {
+		if size == 0 {
+			windows = append(windows, reader.Whole(group))
+			continue
+		}
+		more, err := reader.Windows(group, size, bytesPerRow)
+		if err != nil {
+			return nil, err
+		}
+		windows = append(windows, more...)
+	}
+	return windows, nil
+}
+
+// deletedIn returns the deleted positions within each window.
+func (s *Source) deletedIn(ctx context.Context, file table.DataFile, reader *parquet.Reader, windows []parquet.Window) ([][]uint32, error) {
+	byWindow := make([][]uint32, len(windows))
 	if file.Deletes == "" {
-		return byGroup, nil
+		return byWindow, nil
 	}
 	deleted, err := s.Table.DeletedRows(ctx, file)
-	var first int64
-	for group := range byGroup {
-		for ; len(deleted) > 0 && int64(deleted[0]) < first+reader.RowsIn(group); deleted = deleted[1:] {
-			byGroup[group] = append(byGroup[group], deleted[0]-uint32(first))
+	group, groupStart := 0, int64(0)
+	for i, w := range windows {
+		for ; group < w.Group; group++ {
+			groupStart += reader.RowsIn(group)
 		}
-		first += reader.RowsIn(group)
+		for ; len(deleted) > 0 && int64(deleted[0]) < groupStart+w.To; deleted = deleted[1:] {
+			if at := int64(deleted[0]) - groupStart - w.From; at >= 0 {
+				byWindow[i] = append(byWindow[i], uint32(at))
+			}
+		}
 	}
-	return byGroup, err
+	return byWindow, err
 }
 
 func (s *Source) fileSchema(file table.DataFile) table.Schema {
@@ -116,7 +172,7 @@ func (s *Source) fileSchema(file table.DataFile) table.Schema {
 func (s *Source) Fingerprint(ctx context.Context) (column.Fingerprint, error) {
 	var mu sync.Mutex
 	var sum column.Fingerprint
-	err := s.scan(ctx, s.Snapshot.Files, s.fileSchema, func(float64) {}, func(p piece) {
+	err := s.scan(ctx, whole(s.Snapshot.Files), reading{windowSize: maxGroupFootprint}, func(p piece) {
 		f := column.FingerprintOf(p.Batch)
 		mu.Lock()
 		defer mu.Unlock()

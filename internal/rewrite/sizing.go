@@ -5,9 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"lakecomb/internal/column"
 	"lakecomb/internal/layout"
-	"lakecomb/internal/parquet"
 	"lakecomb/internal/table"
 )
 
@@ -16,58 +14,29 @@ const (
 	tolerance = 0.25
 	// evenTolerance is how far from the target a plan may aim, to give all files one size.
 	evenTolerance = 0.12
-	// maxAttempts bounds the rewrites of a group whose sizes cannot be met, as when one row is
-	// larger than the target.
-	maxAttempts = 6
 	// maxTrialRows is enough rows to show how they compress.
 	maxTrialRows = 1 << 17
 )
 
-// writeSized writes the rows as files of about the target size.
-//
-// How well rows compress depends on their order, so it is known only once they are encoded. A trial
-// on a few stretches gives the first cut, which nearly always holds. If sizes vary along the layout
-// and a file misses, each file's true size corrects its rows' weights, and the group is cut anew.
-func (j *Job) writeSized(ctx context.Context, slot table.Slot, input *loaded, order layout.Order, report func(float64)) ([]table.NewFile, error) {
-	shape := layout.Shape{GroupRows: j.groupRows(input), PageRows: parquet.PageRows}
-	total, target, err := j.estimate(ctx, input, order, shape.GroupRows)
-	if err != nil {
-		return nil, err
-	}
-	shape.Files = shares(total, target, float64(input.Rows))
-	for attempt := 1; ; attempt++ {
-		files, err := order.Cut(ctx, shape)
-		if err != nil {
-			return nil, err
-		}
-		written, err := j.writeFiles(ctx, slot, input, files, report)
-		if err != nil || attempt == maxAttempts || WellSized(written, target) {
-			return written, err
-		}
-		for _, file := range written {
-			if err := j.Store.Remove(ctx, file.Path); err != nil {
-				return nil, err
-			}
-		}
-		if shape.Weights == nil {
-			shape.Weights = plainSizes(input.Batch)
-		}
-		total = reweigh(shape.Weights, files, written)
-		shape.Files, report = shares(total, target, total), func(float64) {}
-	}
+// estimate is what some rows will take in data files.
+type estimate struct {
+	total float64
+	// target is the size to aim at: the job's, unless a footer alone would fill half of that.
+	target float64
+	// pageShare is the part of such a file that is not its footer. It is zero if there was no trial.
+	pageShare float64
 }
 
-// estimate returns the bytes that the rows will take, and the size to aim at. That is the target,
-// unless a footer alone would fill half of it.
-func (j *Job) estimate(ctx context.Context, input *loaded, order layout.Order, groupRows int) (total, target float64, err error) {
-	total, target = input.storedSize, float64(j.TargetFileSize)
-	if total <= (1-tolerance)*target {
-		return total, target, nil
+// estimate encodes some of the rows on trial, unless their stored size is within room.
+func (j *Job) estimate(ctx context.Context, input *loaded, order layout.Order, room float64) (estimate, error) {
+	e := estimate{total: max(1, input.storedSize), target: float64(j.TargetFileSize)}
+	if e.total <= room {
+		return e, nil
 	}
 	// A trial is as long as a file, so it is repeated if it shows that files are far from that long.
 	for previous, round := 0, 0; round < 4; round++ {
-		fileRows := max(1, min(float64(input.Rows), float64(input.Rows)*target/total))
-		n := min(int(fileRows), groupRows, maxTrialRows)
+		fileRows := max(1, min(float64(input.Rows), float64(input.Rows)*e.target/e.total))
+		n := min(int(fileRows), j.groupRows(input), maxTrialRows)
 		if math.Abs(float64(n-previous)) <= 0.2*float64(n) {
 			break
 		}
@@ -77,18 +46,19 @@ func (j *Job) estimate(ctx context.Context, input *loaded, order layout.Order, g
 		for trial := range trials {
 			rows, err := order.Neighbours(ctx, n, (float64(trial)+0.5)/float64(trials))
 			if err != nil {
-				return 0, 0, err
+				return e, err
 			}
 			p, o, err := j.measure(ctx, input, rows)
 			if err != nil {
-				return 0, 0, err
+				return e, err
 			}
 			pages, overhead = pages+p/float64(trials), o
 		}
-		target = max(float64(j.TargetFileSize), 2*overhead)
-		total = pages * float64(input.Rows) / float64(n) * target / (target - overhead)
+		e.target = max(float64(j.TargetFileSize), 2*overhead)
+		e.pageShare = (e.target - overhead) / e.target
+		e.total = pages * float64(input.Rows) / float64(n) / e.pageShare
 	}
-	return total, target, nil
+	return e, nil
 }
 
 // shares divides a weight among the files that total bytes make.
@@ -102,50 +72,45 @@ func shares(total, target, weight float64) []float64 {
 }
 
 // WellSized reports whether the files of a group are as near to the target size as they are meant to be.
-func WellSized(files []table.NewFile, target float64) bool {
+func WellSized(files []table.NewFile, target float64) bool { return wellSized(files, target, true) }
+
+func wellSized(files []table.NewFile, target float64, endGroup bool) bool {
 	for i, file := range files {
 		size := float64(file.Size)
-		if size > (1+tolerance)*target && file.Rows > 1 || size < (1-tolerance)*target && i < len(files)-1 {
+		if size > (1+tolerance)*target && file.Rows > 1 || size < (1-tolerance)*target && (i < len(files)-1 || !endGroup) {
 			return false
 		}
 	}
 	return true
 }
 
-// plainSizes returns roughly each row's size before compression.
-func plainSizes(batch *column.Batch) []float32 {
-	sizes := make([]float32, batch.Rows)
-	for _, v := range batch.Vectors {
-		long, row := v.Type.InBytes() && v.Dict == nil, -1
-		for slot := range v.Words.Len() {
-			if v.Rep == nil || v.Rep[slot] == 0 {
-				row++
-			}
-			switch {
-			case v.IsNull(slot):
-				sizes[row] += 0.1
-			case long:
-				sizes[row] += float32(4 + v.Len(v.Words.At(slot)))
-			default:
-				sizes[row] += 4
-			}
-		}
-	}
-	return sizes
-}
-
-// reweigh scales the weights of each file's rows so that they add up to its size. It returns their sum.
-func reweigh(weights []float32, files []layout.File, written []table.NewFile) (total float64) {
-	for i, file := range files {
-		rows := slices.Concat(file...)
-		var sum float64
-		for _, row := range rows {
-			sum += float64(weights[row])
-		}
-		for _, row := range rows {
-			weights[row] *= float32(float64(written[i].Size) / sum)
-		}
-		total += float64(written[i].Size)
+func sum(weights []float32) (total float64) {
+	for _, weight := range weights {
+		total += float64(weight)
 	}
 	return total
+}
+
+// scaled returns weights in the same proportions, which add up to total.
+func scaled(weights []float32, total float64) []float32 {
+	weights, factor := slices.Clone(weights), float32(total/sum(weights))
+	for row := range weights {
+		weights[row] *= factor
+	}
+	return weights
+}
+
+// reweigh scales the weights of each file's rows so that they add up to its size. It returns the sum of all weights.
+func reweigh(weights []float32, files []layout.File, written []table.NewFile) float64 {
+	for i, file := range files {
+		rows := slices.Concat(file...)
+		var before float64
+		for _, row := range rows {
+			before += float64(weights[row])
+		}
+		for _, row := range rows {
+			weights[row] *= float32(float64(written[i].Size) / before)
+		}
+	}
+	return sum(weights)
 }

@@ -16,16 +16,16 @@ import (
 type Unstitched struct{ Path, Reason string }
 
 // ChooseStitched adds the files of a group that can be stitched to Shapes, and returns the others.
-func (j *Job) ChooseStitched(group []table.DataFile, probes map[string]Probe) (others []Unstitched) {
+func (j *Job) ChooseStitched(group []table.DataFile) (others []Unstitched) {
 	if j.Shapes == nil {
 		j.Shapes = map[string]string{}
 	}
 	for _, file := range group {
-		j.Shapes[file.Path] = probes[file.Path].shape
+		j.Shapes[file.Path] = j.Probes[file.Path].shape
 	}
 	for _, files := range j.stretches(group) {
 		for _, file := range files {
-			if err := probes[file.Path].unstitchable; err != nil {
+			if err := j.Probes[file.Path].unstitchable; err != nil {
 				others = append(others, Unstitched{file.Path, err.Error()})
 			} else if len(files) == 1 && len(group) > 1 {
 				others, j.Shapes[file.Path] = append(others, Unstitched{file.Path, "the files beside it store their columns in another way"}), ""

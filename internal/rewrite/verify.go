@@ -20,10 +20,12 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []
 		files[i] = table.DataFile{Path: file.Path, Size: file.Size, Rows: file.Rows}
 		stats[i] = slices.Repeat([]table.Stats{table.StatsOf(table.Null(), 0)}, len(schema))
 	}
+	total := float64(table.TotalSize(files))
 	var mu sync.Mutex
 	var wrongFooter error
 	var got column.Fingerprint
-	err := s.scan(ctx, files, func(table.DataFile) table.Schema { return schema }, report, func(p piece) {
+	err := s.scan(ctx, whole(files), reading{written: func(table.DataFile) table.Schema { return schema }}, func(p piece) {
+		report(p.storedSize / total)
 		found := map[int]table.Stats{}
 		for i, v := range p.Vectors {
 			if len(v.Path) == 1 {
@@ -39,7 +41,7 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []
 		got.Add(f)
 		for c, more := range found {
 			stats[p.file][c].Add(schema[c].Type, more)
-			if !covers(schema[c].Type, p.reader.Stats(p.group, c), more) {
+			if !covers(schema[c].Type, p.reader.Stats(p.Group, c), more) {
 				wrongFooter = fmt.Errorf("%s: the footer's statistics of column %q are wrong", files[p.file].Path, schema[c].Name)
 			}
 		}
@@ -47,7 +49,9 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []
 	if err = cmp.Or(err, wrongFooter); err != nil {
 		return fmt.Errorf("verification failed, so nothing was committed: %w", err)
 	}
-	if got != want {
+	if len(written) == 0 {
+		return fmt.Errorf("verification failed, so nothing was committed: read %v, but wrote no file", want)
+	} else if got != want {
 		return fmt.Errorf("verification failed, so nothing was committed: read %v, but %s and the files with it hold %v",
 			want, written[0].Path, got)
 	}

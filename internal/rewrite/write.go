@@ -3,6 +3,7 @@ package rewrite
 import (
 	"context"
 	"io"
+	"math"
 
 	"lakecomb/internal/column"
 	"lakecomb/internal/layout"
@@ -20,14 +21,38 @@ const (
 
 // groupRows returns the most rows for a row group of the input.
 func (o *Output) groupRows(input *loaded) int {
-	groups := max(input.storedSize/float64(o.settings.Encoding.RowGroupSize), float64(input.footprint)/maxGroupFootprint, 1)
+	groups := max(input.storedSize/float64(o.settings.Encoding.RowGroupSize), float64(input.footprint)/float64(o.groupFootprint), 1)
 	return max(1, min(maxGroupRows, int(float64(input.Rows)/groups)))
 }
 
+// bounded cuts up the row groups whose strings take far more room written out than the input's
+// average: where long ones come together, or a dictionary too large to write had made them small.
+func (o *Output) bounded(input *loaded, groups layout.File) (cut layout.File) {
+	for _, rows := range groups {
+		if int64(len(rows))*input.longestRow() <= o.groupFootprint {
+			cut = append(cut, rows)
+			continue
+		}
+		sizes, total := input.plainSizes(), 0.0
+		for _, row := range rows {
+			total += float64(sizes[row])
+		}
+		share := total / max(1, math.Round(total/float64(o.groupFootprint)))
+		start, sum := 0, 0.0
+		for i, row := range rows {
+			if sum += float64(sizes[row]); sum >= share || i == len(rows)-1 {
+				cut, start, sum = append(cut, rows[start:i+1]), i+1, 0
+			}
+		}
+	}
+	return cut
+}
+
 // writeGroups encodes row groups on all threads, and writes each as soon as those before it are out.
-func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, f *newFile, batch *column.Batch,
+func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, f *newFile, input *loaded,
 	groups layout.File, wrote func(rows int),
 ) error {
+	batch, groups := input.Batch, o.bounded(input, groups)
 	written := make([]chan struct{}, len(groups)+1)
 	for i := range written {
 		written[i] = make(chan struct{})
@@ -70,7 +95,7 @@ func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, f *newFile, b
 	})
 }
 
-func (j *Job) writeFiles(ctx context.Context, slot table.Slot, input *loaded, files []layout.File, report func(float64)) ([]table.NewFile, error) {
+func (j *Job) writeFiles(ctx context.Context, slot table.Slot, input *loaded, files []layout.File, wrote func(rows int)) ([]table.NewFile, error) {
 	written := make([]table.NewFile, len(files))
 	return written, j.Pool.Overlap(ctx, len(files), func(ctx context.Context, i int) error {
 		f, err := j.create(ctx, j.Store, slot, rowsIn(files[i]), j.encoder.NewWriter)
@@ -78,7 +103,7 @@ func (j *Job) writeFiles(ctx context.Context, slot table.Slot, input *loaded, fi
 			return err
 		}
 		defer f.out.Abort()
-		err = j.writeGroups(ctx, j.Pool, f, input.Batch, files[i], func(rows int) { report(float64(rows) / float64(input.Rows)) })
+		err = j.writeGroups(ctx, j.Pool, f, input, files[i], wrote)
 		if err == nil {
 			written[i], err = f.finish()
 		}
@@ -100,7 +125,7 @@ func (j *Job) measure(ctx context.Context, input *loaded, rows []uint32) (pages,
 		return 0, 0, err
 	}
 	f := j.wrap(w, int64(len(rows)))
-	if err := j.writeGroups(ctx, j.Pool, f, input.Batch, layout.File{rows}, func(int) {}); err != nil {
+	if err := j.writeGroups(ctx, j.Pool, f, input, layout.File{rows}, func(int) {}); err != nil {
 		return 0, 0, err
 	}
 	size := w.Size()

@@ -2,109 +2,134 @@ package spill
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/klauspost/compress/s2"
 )
 
-// chunkBytes is how much of each run is in memory during the merge.
-const chunkBytes = 64 << 10
-
-// runFile holds sorted runs as compressed chunks. The file has no name once it is open, so no other
-// user can read it, and it is gone when the process ends, however that happens.
-type runFile struct {
-	dir string
+// File is a temporary file of compressed blocks. It has no name once it is open, so no other user
+// can read it, and it is gone when the process ends, however that happens. It is safe for concurrent use.
+type File struct {
+	// Dir is empty for the system's.
+	Dir string
 
 	mu   sync.Mutex
 	file *os.File
 	size int64
-	runs [][]extent
 }
 
-type extent struct {
-	offset int64
-	length int
-}
+// Extent is a stretch of a [File].
+type Extent struct{ Offset, Length int64 }
 
-func (f *runFile) failed(err error) error {
+const namePrefix = "lakecomb-spill-"
+
+var (
+	namePattern = regexp.MustCompile(`^` + namePrefix + `\d+$`)
+	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
+)
+
+func failed(dir string, err error) error {
 	return fmt.Errorf("the temporary file in %s: %w; free some space there, or set --temp-dir or --memory",
-		cmp.Or(f.dir, os.TempDir()), cmp.Or(errors.Unwrap(err), err))
+		cmp.Or(dir, os.TempDir()), cmp.Or(errors.Unwrap(err), err))
 }
 
-func (f *runFile) close() {
+// Room fails unless a temporary file can be made in a folder, and returns the bytes that are free there.
+func Room(dir string) (int64, error) {
+	file, err := create(dir)
+	if err != nil {
+		return 0, failed(dir, err)
+	}
+	defer file.Close()
+	var disk syscall.Statfs_t
+	if err := syscall.Fstatfs(int(file.Fd()), &disk); err != nil {
+		return 0, failed(dir, err)
+	}
+	free := float64(disk.Bavail) * float64(disk.Bsize)
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit) == nil {
+		free = min(free, float64(limit.Cur))
+	}
+	return int64(min(free, 1<<62)), nil
+}
+
+// create also removes the names of runs that were killed before they could. A living run needs its name no more.
+func create(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, namePrefix)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.Join(err, file.Close())
+	}
+	dir = filepath.Dir(file.Name())
+	entries, _ := os.ReadDir(dir) // a folder may allow writing alone
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && namePattern.MatchString(entry.Name()) {
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // it may be another user's
+		}
+	}
+	return file, nil
+}
+
+// Close gives the space back.
+func (f *File) Close() {
 	if f.file != nil {
 		_ = f.file.Close() // its content is no longer needed
 	}
 }
 
-func (f *runFile) append(chunk []byte) (_ extent, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.file == nil {
-		if f.file, err = os.CreateTemp(f.dir, "lakecomb-"); err == nil {
-			err = os.Remove(f.file.Name())
-		}
+// AppendBlock appends data to dst, compressed and with a checksum.
+func AppendBlock(dst, data []byte) ([]byte, error) {
+	most := s2.MaxEncodedLen(len(data))
+	if most < 0 {
+		return nil, fmt.Errorf("%d bytes are too many for one block of a temporary file", len(data))
 	}
+	dst = slices.Grow(dst, most+crc32.Size)
+	packed := s2.Encode(dst[len(dst):len(dst)+most], data)
+	return binary.LittleEndian.AppendUint32(dst[:len(dst)+len(packed)], crc32.Checksum(packed, castagnoli)), nil
+}
+
+// Append stores some blocks.
+func (f *File) Append(blocks []byte) (at Extent, err error) {
+	f.mu.Lock()
+	if f.file == nil {
+		f.file, err = create(f.Dir)
+	}
+	at, file := Extent{f.size, int64(len(blocks))}, f.file
+	f.size += at.Length
+	f.mu.Unlock()
 	if err == nil {
-		_, err = f.file.Write(chunk)
+		_, err = file.WriteAt(blocks, at.Offset)
 	}
 	if err != nil {
-		return extent{}, f.failed(err)
+		return at, failed(f.Dir, err)
 	}
-	f.size += int64(len(chunk))
-	return extent{f.size - int64(len(chunk)), len(chunk)}, nil
+	return at, nil
 }
 
-// writeRun takes a source that cannot fail.
-func (f *runFile) writeRun(next source) error {
-	var run []extent
-	var plain, packed []byte
-	for more := true; more; {
-		key, value, _ := next()
-		if more = key != nil; more {
-			plain = appendRecord(plain, key, value)
-		}
-		if len(plain) >= chunkBytes || !more && len(plain) > 0 {
-			packed = s2.Encode(packed[:cap(packed)], plain)
-			chunk, err := f.append(packed)
-			if err != nil {
-				return err
-			}
-			run, plain = append(run, chunk), plain[:0]
-		}
+// Block returns the data of one block, in dst if that has room. It uses *buffer for the stored bytes.
+func (f *File) Block(dst []byte, at Extent, buffer *[]byte) ([]byte, error) {
+	*buffer = slices.Grow((*buffer)[:0], int(at.Length))[:at.Length]
+	_, err := f.file.ReadAt(*buffer, at.Offset)
+	packed, sum := (*buffer)[:at.Length-crc32.Size], (*buffer)[at.Length-crc32.Size:]
+	if err == nil && crc32.Checksum(packed, castagnoli) != binary.LittleEndian.Uint32(sum) {
+		err = errors.New("a block is not as it was written")
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.runs = append(f.runs, run)
-	return nil
-}
-
-// sources are all to be used on one thread.
-func (f *runFile) sources() []source {
-	var sources []source
-	var packed []byte
-	for _, run := range f.runs {
-		var plain, rest []byte
-		sources = append(sources, func() (key, value []byte, err error) {
-			if len(rest) == 0 && len(run) > 0 {
-				packed = slices.Grow(packed[:0], run[0].length)[:run[0].length]
-				if _, err = f.file.ReadAt(packed, run[0].offset); err == nil {
-					plain, err = s2.Decode(plain[:cap(plain)], packed)
-				}
-				if err != nil {
-					return nil, nil, f.failed(err)
-				}
-				run, rest = run[1:], plain
-			}
-			if len(rest) > 0 {
-				key, value, rest = split(rest)
-			}
-			return key, value, nil
-		})
+	if err == nil {
+		dst, err = s2.Decode(dst[:cap(dst)], packed)
 	}
-	return sources
+	if err != nil {
+		return nil, failed(f.Dir, err)
+	}
+	return dst, nil
 }

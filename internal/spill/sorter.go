@@ -1,5 +1,5 @@
-// Package spill sorts more records than fit in memory, by keys that compare as bytes.
-// It must not know what the records are.
+// Package spill keeps in temporary files what does not fit in memory, and sorts records through
+// them by keys that compare as bytes. It must not know what the bytes stand for.
 package spill
 
 import (
@@ -31,12 +31,12 @@ type Sorter struct {
 // NewSorter returns a sorter that holds about that much memory while that many threads add to it.
 // What does not fit goes to a file in dir.
 func NewSorter(memory int64, threads int, dir string) *Sorter {
-	return &Sorter{bufferBytes: max(minBufferBytes, memory/int64(threads)), file: runFile{dir: dir}}
+	return &Sorter{bufferBytes: max(minBufferBytes, memory/int64(threads)), file: runFile{File: File{Dir: dir}}}
 }
 
 // Close releases the file and the memory.
 func (s *Sorter) Close() {
-	s.file.close()
+	s.file.Close()
 	s.buffers, s.idle = nil, nil
 }
 

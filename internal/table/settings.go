@@ -25,6 +25,10 @@ type Settings struct {
 	// ClusterBy and Layout are empty if the table has no wish.
 	ClusterBy []string
 	Layout    string
+	// KeepFrom, unless it is zero, is the size from which a file without a mark is not clustered.
+	KeepFrom int64
+	// SmallFilesOnly leaves every large file as it is, clustered or not.
+	SmallFilesOnly bool
 	// KeepOrder is the reason why rows must stay in their order within a slot, if they must.
 	KeepOrder error
 	// StatsLimit returns how many characters of a column's bounds the metadata keeps, which is

@@ -11,6 +11,8 @@ type Table interface {
 	Snapshot(ctx context.Context, version string) (*Snapshot, error)
 	// Scan is Snapshot, with what an engine would skip for a query with the predicate.
 	Scan(ctx context.Context, version string, where Predicate) (*Scan, error)
+	// Bounds returns what the metadata states of some columns, for files of the snapshot that was read last.
+	Bounds(ctx context.Context, files []DataFile, columns []int) (Bounds, error)
 	// Schema returns the table's current columns, and the positions of its partition columns.
 	Schema() (columns Schema, partitionColumns []int)
 	// Settings returns how the table wants to be written.
@@ -22,6 +24,9 @@ type Table interface {
 	// Begin announces work on files of the snapshot that was read last.
 	Begin(ctx context.Context, work Work) (Transaction, error)
 }
+
+// Bounds has statistics for each of some columns, by a file's path. A file may be absent.
+type Bounds map[string][]Stats
 
 // NewTable is a table that exists once its first change is committed.
 type NewTable interface {
@@ -115,8 +120,13 @@ type DataFile struct {
 	Rows     int64     `json:"rows"`
 	SchemaID int64     `json:"schema_id"`
 	Created  time.Time `json:"created"`
-	// Mark tells how Lakecomb ordered the file's rows, where the format keeps that.
-	Mark Mark `json:"mark,omitempty"`
+	// Changed is when its rows last changed, if that was after it was created.
+	Changed time.Time `json:"changed,omitzero"`
+	// Mark tells how a rewrite ordered the file's rows, and Recipe how it was asked for, if it was Lakecomb's.
+	Mark   Mark   `json:"mark,omitempty"`
+	Recipe Recipe `json:"recipe,omitempty"`
+	// Run is the same for the marked files of a slot that were written together.
+	Run int64 `json:"run,omitempty"`
 	// Weight, unless it is zero, counts in place of Size when groups are filled.
 	Weight int64 `json:"weight,omitempty"`
 	// Held is the reason why no plan may take the file, if there is one.

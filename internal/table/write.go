@@ -10,8 +10,9 @@ type Work struct {
 	// By names the columns that the rows are clustered by.
 	By             []string `json:"by"`
 	TargetFileSize int64    `json:"target_file_size"`
-	// Mark is what the new files are to have as their [DataFile.Mark].
-	Mark Mark `json:"mark"`
+	// Mark and Recipe are what the new files are to have.
+	Mark   Mark   `json:"mark"`
+	Recipe Recipe `json:"recipe"`
 }
 
 // Transaction is one commit in the making.

@@ -70,6 +70,40 @@ func (p *Pool) Requests(ctx context.Context, n int, step func(ctx context.Contex
 	return spread(ctx, max(p.requests, p.Threads()), n, step)
 }
 
+// Pipe runs produce and consume side by side. What produce hands over waits until consume is free,
+// so at most two items exist at once.
+func Pipe[T any](ctx context.Context, produce func(ctx context.Context, hand func(T) error) error, consume func(context.Context, T) error) error {
+	items := make(chan T)
+	return spread(ctx, 2, 2, func(ctx context.Context, side int) error {
+		if side == 0 {
+			err := produce(ctx, func(item T) error {
+				select {
+				case items <- item:
+					return nil
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			})
+			if err == nil {
+				close(items)
+			}
+			return err
+		}
+		for {
+			select {
+			case item, more := <-items:
+				if !more {
+					return nil
+				} else if err := consume(ctx, item); err != nil {
+					return err
+				}
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	})
+}
+
 func spread(ctx context.Context, width, n int, step func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64

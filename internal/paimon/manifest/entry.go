@@ -131,7 +131,7 @@ type NewFile struct {
 	Name                     string
 	Size, Rows, SchemaID     int64
 	MinSequence, MaxSequence int64
-	Created                  int64
+	Created, Level           int64
 	Compacted                bool
 	Stats                    Stats
 	// StatsColumns is nil if Stats covers every column.
@@ -145,7 +145,7 @@ func (f NewFile) Entry() (*Entry, error) {
 		"_FILE_NAME": f.Name, "_FILE_SIZE": f.Size, "_ROW_COUNT": f.Rows, "_MIN_KEY": noKey, "_MAX_KEY": noKey,
 		"_KEY_STATS": Stats{Min: noKey, Max: noKey}.record(), "_VALUE_STATS": f.Stats.record(),
 		"_MIN_SEQUENCE_NUMBER": f.MinSequence, "_MAX_SEQUENCE_NUMBER": f.MaxSequence, "_SCHEMA_ID": f.SchemaID,
-		"_LEVEL": 0, "_EXTRA_FILES": []string{}, "_CREATION_TIME": f.Created, "_DELETE_ROW_COUNT": int64(0), "_FILE_SOURCE": int32(0),
+		"_LEVEL": f.Level, "_EXTRA_FILES": []string{}, "_CREATION_TIME": f.Created, "_DELETE_ROW_COUNT": int64(0), "_FILE_SOURCE": int32(0),
 	}
 	if f.Compacted {
 		file["_FILE_SOURCE"] = int32(1)

@@ -1,0 +1,191 @@
+package column
+
+import (
+	"encoding/binary"
+	"slices"
+	"unsafe"
+)
+
+// Marshaler turns rows of one vector into bytes that only this process reads, and that hold no more
+// than those rows need. It serves one thread.
+//
+//	slots | has nulls | definition levels | repetition levels | strings + 1, or 0 | the strings | words
+//
+// With a count the strings are a dictionary. Without, they are the values themselves and there are no words.
+type Marshaler struct {
+	v *Vector
+	// shared is set if slots share their strings, so that to copy each would take more room.
+	shared bool
+
+	slots          []uint32
+	def, rep       []uint8
+	words, entries []int64
+	codes          map[int64]int64
+}
+
+// Start makes the marshaler one of v.
+func (m *Marshaler) Start(v *Vector) {
+	m.v, m.shared = v, v.Dict != nil
+	if v.Type.InBytes() && !m.shared {
+		total, _ := v.Lengths()
+		m.shared = total > 2*v.Heap.Size()
+	}
+}
+
+// Stop lets go of the vector.
+func (m *Marshaler) Stop() { m.v = nil }
+
+// Append appends some rows to dst. It also bounds the memory that they take once they are joined with others.
+func (m *Marshaler) Append(dst []byte, rows []uint32) (_ []byte, footprint int64) {
+	slots, start := m.v.Slots(rows, &m.slots), len(dst)
+	dst, footprint = m.appendSlots(dst, slots), m.v.SlotBytes()*int64(len(slots))
+	if m.v.Type.InBytes() {
+		return dst, footprint + int64(len(dst)-start)
+	} else if m.v.Def != nil {
+		return dst, footprint + int64(len(slots))
+	}
+	return dst, footprint
+}
+
+func (m *Marshaler) appendSlots(dst []byte, slots []uint32) []byte {
+	v := m.v
+	dst = binary.AppendUvarint(dst, uint64(len(slots)))
+	var def []uint8
+	if v.Def != nil {
+		m.def = GatherLevels(m.def, v.Def, slots)
+		def, dst = m.def, append(append(dst, 1), m.def...)
+	} else {
+		dst = append(dst, 0)
+	}
+	if v.MaxRep > 0 {
+		m.rep = GatherLevels(m.rep, v.Rep, slots)
+		dst = append(dst, m.rep...)
+	}
+	switch {
+	case !v.Type.InBytes():
+		return v.Words.appendAt(dst, slots)
+	case v.Dict != nil && v.Heap.Size() <= int64(len(slots)):
+		dst = v.Heap.AppendPlain(binary.AppendUvarint(dst, uint64(len(v.Dict))+1), v.Dict)
+		return v.Words.appendAt(dst, slots)
+	}
+	m.words = Resize(m.words, len(slots))
+	v.Words.Gather(m.words, slots)
+	if m.shared {
+		return m.appendRecoded(dst, def)
+	}
+	present := m.words[:0]
+	for slot, ref := range m.words {
+		if def == nil || def[slot] == v.MaxDef {
+			present = append(present, ref)
+		}
+	}
+	return v.Heap.AppendPlain(append(dst, 0), present)
+}
+
+// appendRecoded appends a dictionary of the gathered words alone, and their codes in it.
+func (m *Marshaler) appendRecoded(dst []byte, def []uint8) []byte {
+	if m.entries = m.entries[:0]; m.codes == nil {
+		m.codes = map[int64]int64{}
+	}
+	clear(m.codes)
+	for slot, word := range m.words {
+		code, known := m.codes[word]
+		if !known && (def == nil || def[slot] == m.v.MaxDef) {
+			code = int64(len(m.entries))
+			m.codes[word], m.entries = code, append(m.entries, word)
+		}
+		m.words[slot] = code
+	}
+	if m.v.Dict != nil {
+		lookUp(m.entries, m.v.Dict)
+	}
+	dst = m.v.Heap.AppendPlain(binary.AppendUvarint(dst, uint64(len(m.entries))+1), m.entries)
+	codes := NewWords(m.words)
+	return codes.appendAt(dst, Sequence(codes.n))
+}
+
+// Unmarshal returns the vector of a [Marshaler]'s bytes. One of strings keeps them.
+func Unmarshal(leaf Leaf, data []byte) (*Vector, error) {
+	take := func(n int) (taken []byte) {
+		taken, data = data[:n], data[n:]
+		return taken
+	}
+	number := func() int {
+		n, length := binary.Uvarint(data)
+		take(length)
+		return int(n)
+	}
+	v, slots := &Vector{Leaf: leaf}, number()
+	def := slices.Clone(take(slots * number()))
+	v.SetLevels(def, slices.Clone(take(slots*int(min(1, leaf.MaxRep)))))
+	if leaf.Type.InBytes() {
+		entries := number() - 1
+		if entries < 0 {
+			words, present := make([]int64, slots), slots-v.nulls()
+			err := v.Heap.Adopt(words[:present], data)
+			v.SetValues(words, present)
+			return v, err
+		}
+		v.Dict = make([]int64, entries)
+		if err := v.Heap.Adopt(v.Dict, data); err != nil {
+			return nil, err
+		}
+		take(int(v.Heap.Size()))
+	}
+	base, span := int64(binary.LittleEndian.Uint64(take(8))), int64(binary.LittleEndian.Uint64(take(8)))
+	v.Words = makeWords(slots, base, base+span)
+	copy(v.Words.bytes(), data)
+	return v, nil
+}
+
+// Detached returns some rows as a vector that shares no memory with v.
+func (v *Vector) Detached(rows []uint32) (*Vector, error) {
+	var m Marshaler
+	m.Start(v)
+	data, _ := m.Append(nil, rows)
+	return Unmarshal(v.Leaf, slices.Clone(data)) // without the room that appending left
+}
+
+// appendAt appends the array's bounds, and the words at some positions as they are stored.
+func (w *Words) appendAt(dst []byte, at []uint32) []byte {
+	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, uint64(w.base)), w.span)
+	switch {
+	case w.u8 != nil:
+		return appendPicked(dst, w.u8, at)
+	case w.u16 != nil:
+		return appendPicked(dst, w.u16, at)
+	case w.u32 != nil:
+		return appendPicked(dst, w.u32, at)
+	case w.u64 != nil:
+		return appendPicked(dst, w.u64, at)
+	}
+	return dst
+}
+
+func appendPicked[T unsigned](dst []byte, src []T, at []uint32) []byte {
+	var room [blockLen]T
+	for block := range slices.Chunk(at, blockLen) {
+		picked := room[:len(block)]
+		for i, position := range block {
+			picked[i] = src[position]
+		}
+		dst = append(dst, bytesOf(picked)...)
+	}
+	return dst
+}
+
+func (w *Words) bytes() []byte {
+	switch {
+	case w.u16 != nil:
+		return bytesOf(w.u16)
+	case w.u32 != nil:
+		return bytesOf(w.u32)
+	case w.u64 != nil:
+		return bytesOf(w.u64)
+	}
+	return w.u8
+}
+
+func bytesOf[T unsigned | int64](array []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(array))), len(array)*int(unsafe.Sizeof(T(0))))
+}

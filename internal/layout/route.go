@@ -1,0 +1,173 @@
+package layout
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+
+	"lakecomb/curve"
+	"lakecomb/internal/column"
+)
+
+// Router sends rows to the parts that a sample was cut into. Rows with the same keys are told apart
+// by their positions, so a value that fills many parts is spread over them.
+type Router struct {
+	*Guide
+	// Parts are in the layout's order.
+	Parts []Part
+
+	scales []*scale
+	places []int64
+	cuts   cuts
+}
+
+// cuts divides the cells of a sample, and then places other rows by the same cuts.
+type cuts interface {
+	// split returns the halves of a cell, and the number of the cut between them.
+	split(c cell) (low, high cell, cut int)
+	// link says what lies on each side of a cut: another cut, or the complement of a part's number.
+	link(cut, below, above int)
+	// route gives each row from a position on its part. A row's place is that of the sample's last row up to it.
+	route(parts []uint16, ranks [][]uint16, from int, places []uint32)
+}
+
+func newCuts(layout string, ranks [][]uint16) (root cell, _ cuts, err error) {
+	if layout == KD {
+		c := &planes{tree: tree{ranks: ranks}}
+		return c.root(), c, nil
+	}
+	c := new(posts)
+	if layout != Sort {
+		if c.path, err = curveOf(layout, len(ranks)); err != nil {
+			return root, nil, err
+		}
+	}
+	root.rows = column.Sequence(len(ranks[0]))
+	point := make([]uint64, len(ranks))
+	for _, row := range root.rows {
+		c.sample = append(c.sample, c.appendKey(nil, point, ranks, int(row), row))
+	}
+	slices.SortFunc(root.rows, func(a, b uint32) int { return bytes.Compare(c.sample[a], c.sample[b]) })
+	return root, c, nil
+}
+
+// Route returns the rows of each part, ascending. The first row has that position among all.
+func (r *Router) Route(ctx context.Context, columns []*column.Vector, first int64) ([][]uint32, error) {
+	ranks, err := rankBy(ctx, r.pool, r.scales, r.pick(columns))
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]uint16, len(ranks[0]))
+	err = r.pool.Ranges(ctx, len(parts), func(from, to int) {
+		places := make([]uint32, to-from)
+		next, _ := slices.BinarySearch(r.places, first+int64(from))
+		for i := range places {
+			if next < len(r.places) && r.places[next] == first+int64(from+i) {
+				next++
+			}
+			places[i] = uint32(max(0, next-1))
+		}
+		r.cuts.route(parts[from:to], ranks, from, places)
+	})
+	ends, rows := make([]int, len(r.Parts)), make([]uint32, len(parts))
+	for _, part := range parts {
+		ends[part]++
+	}
+	byPart, start := make([][]uint32, len(ends)), 0
+	for part, n := range ends {
+		byPart[part], ends[part], start = rows[start:start+n], start, start+n
+	}
+	for row, part := range parts {
+		rows[ends[part]] = uint32(row)
+		ends[part]++
+	}
+	return byPart, err
+}
+
+// planes are the top of a k-d tree.
+type planes struct {
+	tree
+	nodes []planeNode
+}
+
+type planeNode struct {
+	plane
+	sides [2]int // above, then below
+}
+
+func (p *planes) split(c cell) (low, high cell, cut int) {
+	low, high, at := p.tree.split(c, nil)
+	p.nodes = append(p.nodes, planeNode{plane: at})
+	return low, high, len(p.nodes) - 1
+}
+
+func (p *planes) link(cut, below, above int) { p.nodes[cut].sides = [2]int{above, below} }
+
+func (p *planes) route(parts []uint16, ranks [][]uint16, from int, places []uint32) {
+	for i, place := range places {
+		at := 0
+		for at >= 0 {
+			node := &p.nodes[at]
+			_, below := bits.Sub64(planeWord(ranks[node.first][from+i], ranks[node.second][from+i], place), node.pivot, 0)
+			at = node.sides[below&1]
+		}
+		parts[i] = uint16(^at)
+	}
+}
+
+// posts mark where the parts begin along a line: a curve, or without one the order of the columns.
+type posts struct {
+	path   *curve.Curve
+	sample [][]byte // the key of each of its rows
+	// keys are the first of each part after the first, ascending, and heads their first eight bytes.
+	keys  [][]byte
+	heads []int64
+}
+
+func (p *posts) appendKey(key []byte, point []uint64, ranks [][]uint16, row int, place uint32) []byte {
+	if p.path == nil {
+		for _, ofColumn := range ranks {
+			key = binary.BigEndian.AppendUint16(key, ofColumn[row])
+		}
+	} else {
+		for d := range point {
+			point[d] = uint64(ranks[d][row])
+		}
+		key, _ = p.path.AppendKey(key, point) // a rank always fits the curve
+	}
+	return binary.BigEndian.AppendUint64(key, uint64(place)<<32)
+}
+
+func headOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key)) ^ math.MinInt64 }
+
+func (p *posts) split(c cell) (low, high cell, cut int) {
+	leaves := len(c.shares) / 2
+	var share float64
+	for _, s := range c.shares[:leaves] {
+		share += s
+	}
+	count := max(1, min(int(share+0.5), len(c.rows)-1))
+	key := p.sample[c.rows[count]]
+	at, _ := slices.BinarySearchFunc(p.keys, key, bytes.Compare)
+	p.keys, p.heads = slices.Insert(p.keys, at, key), slices.Insert(p.heads, at, headOf(key))
+	return cell{rows: c.rows[:count], shares: c.shares[:leaves]}, cell{rows: c.rows[count:], shares: c.shares[leaves:]}, 0
+}
+
+func (*posts) link(_, _, _ int) {} // the order of the keys says it
+
+func (p *posts) route(parts []uint16, ranks [][]uint16, from int, places []uint32) {
+	var key []byte
+	point := make([]uint64, len(ranks))
+	for i, place := range places {
+		key = p.appendKey(key[:0], point, ranks, from+i, place)
+		head := headOf(key)
+		part := countBelow(p.heads, head)
+		for part < len(p.heads) && p.heads[part] == head && bytes.Compare(p.keys[part], key) <= 0 {
+			part++
+		}
+		parts[i] = uint16(part)
+	}
+}

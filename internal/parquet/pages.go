@@ -1,0 +1,143 @@
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sort"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"lakecomb/internal/column"
+	"lakecomb/internal/storage"
+)
+
+// pageList says where the pages of a column chunk lie, and which rows each has slots of.
+type pageList struct {
+	dictionary storage.Span
+	pages      []listedPage
+}
+
+type listedPage struct {
+	storage.Span
+	// A row of a list may begin in one page and go on in the next.
+	firstRow, endRow int64
+	slots, footprint int64
+}
+
+// within returns the bytes that hold some rows, the slots in those, and how to pick the rows from them.
+func (l *pageList) within(from, to int64) (spans []storage.Span, slots int64, window *rowWindow) {
+	first := sort.Search(len(l.pages), func(i int) bool { return l.pages[i].endRow > from })
+	window = &rowWindow{from: from, to: to}
+	if first > 0 {
+		window.begun = l.pages[first-1].endRow
+	}
+	span := l.pages[first].Span
+	for i := first; i < len(l.pages) && l.pages[i].firstRow < to; i++ {
+		span.Length, slots = l.pages[i].Offset+l.pages[i].Length-span.Offset, slots+l.pages[i].slots
+	}
+	if l.dictionary.Length > 0 {
+		spans = append(spans, l.dictionary)
+	}
+	return append(spans, span), slots, window
+}
+
+// listPages walks a chunk's page headers. It decodes a page only where those do not tell its rows or its size.
+func (r *Reader) listPages(group int, s *source) (*pageList, error) {
+	meta, list := r.chunkOf(group, s), new(pageList)
+	chunk := chunkCursor{file: r.File, at: chunkStart(meta), end: chunkStart(meta) + meta.TotalCompressedSize}
+	d := decoders.Get().(*chunkDecoder)
+	defer decoders.Put(d)
+	defer d.reset()
+	var slots, rows, entryBytes int64
+	for slots < meta.NumValues {
+		p := listedPage{Span: storage.Span{Offset: chunk.at}, firstRow: rows}
+		header, err := chunk.header()
+		if chunk.failure != nil {
+			return nil, chunk.failure
+		} else if err != nil {
+			return nil, r.damagedChunk(group, s, err)
+		}
+		p.Length = chunk.at + int64(header.CompressedPageSize) - p.Offset
+		encoding := header.DataPageHeader.V.Encoding
+		switch header.Type {
+		case format.DictionaryPage:
+			list.dictionary, entryBytes = p.Span, int64(header.UncompressedPageSize/max(1, header.DictionaryPageHeader.V.NumValues))
+		case format.DataPage:
+			p.slots = int64(header.DataPageHeader.V.NumValues)
+		case format.DataPageV2:
+			p.slots, encoding = int64(header.DataPageHeaderV2.V.NumValues), header.DataPageHeaderV2.V.Encoding
+		}
+		p.endRow, p.footprint = rows+p.slots, p.slots*s.slotBytes(meta)
+		stringBytes, prefixed := int64(header.UncompressedPageSize), encoding == format.DeltaByteArray
+		if encoding == format.RLEDictionary || encoding == plainDictionary {
+			stringBytes = p.slots * entryBytes
+		}
+		if p.slots > 0 && (s.from.rep > 0 || prefixed) {
+			body := chunk.peek(int64(header.CompressedPageSize))
+			if chunk.failure != nil {
+				return nil, chunk.failure
+			}
+			d.reset()
+			d.from, d.codec = s.from, meta.Codec
+			if err := d.decodePage(header, body, int(meta.NumValues-slots), !prefixed); err != nil {
+				return nil, r.damagedChunk(group, s, err)
+			}
+			if s.from.rep > 0 {
+				p.firstRow, p.endRow = rows-int64(min(1, d.rep[0])), rows+int64(bytes.Count(d.rep, []byte{0}))
+			}
+			stringBytes = max(stringBytes, d.heap.Size())
+		}
+		if s.hasStrings() {
+			p.footprint += stringBytes
+		}
+		if p.slots < 0 || p.firstRow < 0 {
+			return nil, r.damagedChunk(group, s, errors.New("a page begins no row"))
+		} else if p.slots > 0 {
+			list.pages, slots, rows = append(list.pages, p), slots+p.slots, p.endRow
+		}
+		chunk.at = p.Offset + p.Length
+	}
+	if slots != meta.NumValues || rows != r.RowsIn(group) {
+		return nil, r.damagedChunk(group, s, fmt.Errorf("the pages do not make %d rows", r.RowsIn(group)))
+	}
+	return list, nil
+}
+
+// chunkCursor reads forwards through a column chunk, with few requests.
+type chunkCursor struct {
+	file    *File
+	at, end int64
+	// buffer holds the bytes from bufferAt on.
+	buffer   []byte
+	bufferAt int64
+	failure  error
+}
+
+// peek returns the next n bytes, or those that are left.
+func (c *chunkCursor) peek(n int64) []byte {
+	n = min(n, c.end-c.at)
+	if c.at+n > c.bufferAt+int64(len(c.buffer)) {
+		ahead := int64(16 << 10)
+		if c.file.distant {
+			ahead = 4 << 20
+		}
+		c.buffer, c.bufferAt = column.Resize(c.buffer, int(min(max(n, ahead), c.end-c.at))), c.at
+		if _, err := c.file.file.ReadAt(c.buffer, c.at); err != nil {
+			c.failure = err
+		}
+	}
+	return c.buffer[c.at-c.bufferAt:][:n]
+}
+
+// header moves past a page's header, which may hold long statistics.
+func (c *chunkCursor) header() (*format.PageHeader, error) {
+	const longest = 256 << 20
+	for n := int64(1 << 10); ; n *= 8 {
+		header, length, err := pageHeader(c.peek(n), c.end-c.at)
+		if err == nil || c.failure != nil || n >= min(longest, c.end-c.at) {
+			c.at += int64(length)
+			return header, err
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package lakecomb
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	library "github.com/parquet-go/parquet-go"
+
+	"lakecomb/internal/fixture"
+	"lakecomb/internal/table"
+)
+
+// littleMemory holds about a thousand of the tests' rows at once.
+const littleMemory = 256 << 10
+
+func noise(id, length int) []byte {
+	b := make([]byte, length)
+	_, _ = rand.NewChaCha8([32]byte{byte(id), byte(id >> 8), byte(id >> 16)}).Read(b)
+	return fmt.Appendf(nil, "%x", b)
+}
+
+func scatteredRow(id int) []table.Value {
+	random := rand.New(rand.NewPCG(uint64(id), 1))
+	return []table.Value{{Int: int64(id)}, {Int: random.Int64N(1e6)}, {Bytes: noise(id, 6)}, {Int: random.Int64N(5000)}}
+}
+
+func storedIDs(t *testing.T, tbl *Table, dir string) (ids []int64) {
+	for _, file := range liveFiles(t, tbl) {
+		for _, row := range fixture.Must(library.ReadFile[storedRow](filepath.Join(dir, file.Path))) {
+			ids = append(ids, *row.ID)
+		}
+	}
+	return ids
+}
+
+// shareRead returns the mean share of the bytes in the files whose bounds meet a range of 1% of x or
+// of day, in a table of scattered rows.
+func shareRead(t *testing.T, tbl *Table) (share float64) {
+	source := fixture.Must(tbl.source(t.Context(), tbl.store, table.Scratch{}, ""))
+	files, bounds := source.Snapshot.Files, table.Bounds{}
+	if err := source.AddBounds(t.Context(), bounds, files, fixture.Must(source.Snapshot.Schema.FindAll([]string{"x", "day"}))); err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		for i, span := range []float64{1e6, 5000} {
+			b := bounds[file.Path][i]
+			share += min(1, float64(b.Max.Int-b.Min.Int)/span+0.01) / 2 * float64(file.Size) / float64(table.TotalSize(files))
+		}
+	}
+	return share
+}
+
+func TestAGroupBeyondTheMemoryGetsTheSameOrder(t *testing.T) {
+	for name, change := range map[string]func(id int, row []table.Value){
+		"scattered keys": func(int, []table.Value) {},
+		"a key that fills a half": func(id int, row []table.Value) {
+			row[1].Int, row[3].Int = row[1].Int*int64(id%2), row[3].Int*int64(id%2)
+		},
+		"one key": func(_ int, row []table.Value) { row[1], row[2], row[3] = table.Null(), table.Value{}, table.Value{} },
+		"nulls and few strings": func(id int, row []table.Value) {
+			row[1].Null, row[2] = id%3 == 0, table.Value{Null: id%5 == 0 || id > 9000, Bytes: noise(id%40, 30)}
+		},
+		"long rows at one end of the key": func(id int, row []table.Value) { row[2].Bytes = noise(id, 2+int(row[1].Int/980000)*2000) },
+		"long keys with one beginning": func(id int, row []table.Value) {
+			row[2].Bytes = fmt.Append(nil, strings.Repeat("k", 900), id*7919%10007)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for _, by := range [][]string{nil, {"x", "day"}, {"note"}} {
+				var orders [2][]int64
+				for i, memory := range []int64{0, littleMemory} {
+					tbl, dir := newTable(t, 3, 4000, func(id int) []table.Value {
+						row := scatteredRow(id)
+						change(id, row)
+						return row
+					}, ImportOptions{})
+					options := OptimizeOptions{By: by, Memory: memory, TempDir: t.TempDir(), Layout: map[bool]Layout{true: Sort, false: Pack}[by != nil]}
+					result := fixture.Must(tbl.Optimize(t.Context(), options))
+					if left := fixture.Must(os.ReadDir(options.TempDir)); len(result.Groups) != 1 || result.After.Files != 1 || !result.Verified || len(left) > 0 {
+						t.Fatalf("%+v, and %v is left", result, left)
+					}
+					orders[i] = storedIDs(t, tbl, dir)
+				}
+				if !slices.Equal(orders[0], orders[1]) {
+					t.Errorf("by %v, the rows come in another order", by)
+				}
+			}
+		})
+	}
+}
+
+func TestAGroupBeyondTheMemorySkipsAsWell(t *testing.T) {
+	for _, layout := range []Layout{Sort, ZOrder, Hilbert, KD} {
+		t.Run(string(layout), func(t *testing.T) {
+			t.Parallel()
+			// Files that are made of many parts, and parts that are made of many files.
+			for target, memory := range map[int64]int64{64 << 10: littleMemory, 16 << 10: 2 << 20, 24 << 10: 700 << 10} {
+				var shares [2]float64
+				for i, memory := range []int64{0, memory} {
+					tbl, _ := newTable(t, 4, 16000, scatteredRow, ImportOptions{})
+					result := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{By: []string{"x", "day"}, Layout: layout, TargetFileSize: target, Memory: memory}))
+					if shares[i] = shareRead(t, tbl); len(result.Notices) > 0 {
+						t.Errorf("files of %d within %d: %v", target, memory, result.Notices)
+					}
+				}
+				if t.Log(target, shares); shares[1] > 1.1*shares[0] {
+					t.Errorf("with files of %d, a query reads %.3f of the table, and %.3f after a rewrite in memory", target, shares[1], shares[0])
+				}
+			}
+		})
+	}
+}
+
+func TestATemporaryFolderThatCannotServeIsNamedBeforeAnyWrite(t *testing.T) {
+	tbl, dir := newTable(t, 2, 4000, scatteredRow, ImportOptions{})
+	before, missing := len(fixture.Contents(t, dir)), filepath.Join(t.TempDir(), "missing")
+	_, err := tbl.Optimize(t.Context(), OptimizeOptions{By: []string{"x"}, Memory: littleMemory, TempDir: missing, DryRun: true})
+	if err == nil || !strings.Contains(err.Error(), missing) || len(fixture.Contents(t, dir)) != before {
+		t.Error(err)
+	}
+}
+
+func TestTheNameOfAKilledRunsTemporaryFileIsRemoved(t *testing.T) {
+	tbl, _ := newTable(t, 2, 4000, scatteredRow, ImportOptions{})
+	temp := t.TempDir()
+	writeFiles(t, temp, map[string]string{"lakecomb-spill-123": "", "lakecomb-spill-notes": ""})
+	fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{By: []string{"x"}, Memory: littleMemory, TempDir: temp}))
+	if left := fixture.Must(os.ReadDir(temp)); len(left) != 1 || left[0].Name() != "lakecomb-spill-notes" {
+		t.Error(left)
+	}
+}
