@@ -135,3 +135,21 @@ func TestTheNameOfAKilledRunsTemporaryFileIsRemoved(t *testing.T) {
 		t.Error(left)
 	}
 }
+
+func TestVeryLongValuesStayWithinTheirStatedBounds(t *testing.T) {
+	for _, start := range []string{"é", "\U0010ffff", "\xff"} {
+		cell := func(id int) string { return strings.Repeat(start, 9000) + fmt.Sprint(id) }
+		tbl, _ := newTable(t, 2, 3, func(id int) []table.Value {
+			row := plainRow(id)
+			row[2].Bytes = []byte(cell(id))
+			return row
+		}, ImportOptions{Options: map[string]string{"metadata.stats-mode": "full"}})
+		fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{By: []string{"note"}}))
+		source := fixture.Must(tbl.source(t.Context(), tbl.store, table.Scratch{}, ""))
+		stated := fixture.Must(source.Table.Bounds(t.Context(), source.Snapshot.Files, []int{2}))[source.Snapshot.Files[0].Path][0]
+		if low, high := string(stated.Min.Bytes), string(stated.Max.Bytes); stated.Min.Null != (start == "\xff") ||
+			!stated.Min.Null && (low > cell(0) || high < cell(5) || len(low) > 4096) {
+			t.Errorf("%q: bounds of %d and %d bytes", start, len(low), len(high))
+		}
+	}
+}

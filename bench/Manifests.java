@@ -43,6 +43,11 @@ public class Manifests {
                         commit.compactManifests();
                     }
                 }
+                case "scan" -> {
+                    int files = table.newSnapshotReader().read().dataSplits().stream().mapToInt(split -> split.dataFiles().size()).sum();
+                    System.out.printf(Locale.ROOT, "{\"seconds\": %f, \"files\": %d}%n", (System.nanoTime() - started) / 1e9, files);
+                    continue;
+                }
                 default -> {
                     plan(table, words[0], Integer.parseInt(words[2]));
                     continue;

@@ -74,21 +74,28 @@ class Bench:
     def lakecomb(self, *args: object) -> Run:
         return measure(self.binary, *args, "--json")
 
-    def generate(self, workload: str) -> Path:
-        """Writes a workload as 200 Parquet files."""
-        source = self.folder / workload
+    def generate(self, workload: str, rows: int = 0, files: int = 200) -> Path:
+        """Writes a workload as Parquet files. No rows are the workload's usual number."""
+        source = self.folder / f"{workload}-{rows}-{files}"
         if not source.exists():
-            subprocess.run([sys.executable, Path(__file__).with_name("workloads.py"), workload, source], check=True)
+            script = Path(__file__).with_name("workloads.py")
+            subprocess.run([sys.executable, script, workload, source, f"--rows={rows}", f"--files={files}"], check=True)
         return source
 
-    def load(self, workload: str) -> Path:
+    def load(self, workload: str, rows: int = 0) -> Path:
         """Has Spark write a workload as a Paimon table of 200 files."""
-        source = self.generate(workload)
+        source, name = self.generate(workload, rows), f"{workload}{rows or ''}"
         self.spark.conf.set("spark.sql.files.openCostInBytes", "1g")  # a task, and so a file, for each source file
         self.spark.sql(
-            f"create table if not exists {workload} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`"
+            f"create table if not exists {name} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`"
         )
-        return self.database / workload
+        self.spark.conf.unset("spark.sql.files.openCostInBytes")
+        return self.database / name
+
+    def live_files(self, table: Path) -> list[Path]:
+        """Asks Spark for the data files of a table without partitions."""
+        paths = self.spark.sql(f"select file_path from `{table.name}$files`").collect()
+        return [table / "bucket-0" / Path(row[0]).name for row in paths]
 
     def copy(self, table: Path, name: str = "copy") -> Path:
         """Gives a run a table of its own. Links will do for all but the hints, which Java changes in place."""

@@ -27,8 +27,8 @@ def load(source: str, table: str) -> None:
     spark.conf.unset("spark.sql.files.openCostInBytes")
 
 
-def cluster(table: str, by: str, codec: str) -> None:
-    options = f"hoodie.parquet.compression.codec={codec}"
+def cluster(table: str, by: str, codec: str, layout: str) -> None:
+    options = f"hoodie.parquet.compression.codec={codec},hoodie.layout.optimize.strategy={layout}"
     spark.sql(f"call run_clustering(path => '{table}', order => '{by}', options => '{options}')").collect()
 
 

@@ -19,33 +19,54 @@ CODEC = "hoodie.parquet.compression.codec"
 
 
 def speed(bench: Bench) -> None:
-    table = bench.database / "orders_hudi"
+    compare(bench, [("gzip", "sort", "linear"), ("zstd", "sort", "linear")], 4)
+
+
+def curves(bench: Bench) -> None:
+    compare(bench, [("zstd", "auto", "z-order"), ("zstd", "auto", "hilbert")], 6)
+
+
+def compare(bench: Bench, cases: list[tuple[str, str, str]], target: int) -> None:
+    """A case is a codec, Lakecomb's layout and Hudi's."""
+    table = bench.database / f"orders_hudi{target}"
     command = [engines.JARS.parent / "venv-hudi/bin/python", Path(__file__).with_name("hudi_spark.py"), bench.folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as hudi:
         engines.ask(hudi, "load", bench.generate("orders"), table)
 
-        def lakecomb(codec: str) -> Callable[[], Run]:
-            return lambda: bench.lakecomb("optimize", bench.copy(table), "--layout", "sort", "--by", BY, "-o", f"{CODEC}={codec}")
+        def lakecomb(codec: str, layout: str) -> Callable[[], Run]:
+            return lambda: bench.lakecomb("optimize", bench.copy(table), "--layout", layout, "--by", BY, "-o", f"{CODEC}={codec}")
 
-        def spark(codec: str) -> Callable[[], Run]:
+        def spark(codec: str, layout: str) -> Callable[[], Run]:
             def run() -> Run:
                 copy = bench.copy(table, f"copy{time.time_ns()}")  # Spark remembers a table by its path
-                seconds = engines.ask(hudi, "cluster", copy, BY, codec)
+                seconds = engines.ask(hudi, "cluster", copy, BY, codec, layout)
                 size = bench.lakecomb("inspect", copy).result["bytes"]
                 shutil.rmtree(copy)
                 return Run(seconds, 0, {"bytes_written": size})
 
             return run
 
-        codecs = ["gzip", "zstd"]
-        runs = alternate({f"{run.__name__} {codec}": run(codec) for codec in codecs for run in (lakecomb, spark)}, bench.rounds)
+        contenders = {codec + layout: lakecomb(codec, layout) for codec, layout, _ in cases}
+        runs = alternate(contenders | {codec + layout: spark(codec, layout) for codec, _, layout in cases}, bench.rounds)
     print_table(
-        ["Codec", "Lakecomb", "Hudi on Spark", "Ratio (target: at least 4)", "Lakecomb's peak memory", "Bytes, to Hudi's"],
+        [
+            "Codec",
+            "Lakecomb",
+            "Hudi on Spark",
+            f"Ratio (target: at least {target})",
+            "Lakecomb's peak memory",
+            "Bytes, to Hudi's",
+        ],
         *(
-            [codec, f"{ours.seconds:.2f} s", f"{theirs.seconds:.1f} s", f"{theirs.seconds / ours.seconds:.1f}"]
+            [
+                codec,
+                f"`{layout}`: {ours.seconds:.2f} s",
+                f"`{strategy}`: {theirs.seconds:.1f} s",
+                f"{theirs.seconds / ours.seconds:.1f}",
+            ]
             + [f"{ours.peak_bytes / MIB:.0f} MiB", f"{ours.result['bytes_written'] / theirs.result['bytes_written']:.2f}"]
-            for codec in codecs
-            for ours, theirs in [(runs[f"lakecomb {codec}"], runs[f"spark {codec}"])]
+            for codec, layout, strategy in cases
+            for ours, theirs in [(runs[codec + layout], runs[codec + strategy])]
         ),
     )
 

@@ -5,8 +5,11 @@ import tempfile
 from pathlib import Path
 
 import hudi_tables
+import incremental
 import latency
 import manifests
+import memory
+import queries
 import skipping
 import speed
 from harness import Bench
@@ -14,9 +17,15 @@ from harness import Bench
 BENCHMARKS = {
     "speed": speed.run,
     "stitch": speed.stitch,
+    "large": memory.large,
+    "hard": memory.hard,
+    "appends": incremental.appends,
+    "nothing": incremental.nothing,
+    "queries": queries.run,
     "skipping": skipping.run,
     "manifests": manifests.run,
     "hudi": hudi_tables.speed,
+    "curves": hudi_tables.curves,
     "planning": hudi_tables.planning,
     "backlog": hudi_tables.backlog,
     "latency": latency.run,

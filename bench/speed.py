@@ -1,37 +1,43 @@
 """How fast the orders workload is clustered, against DuckDB and against Paimon on Spark."""
 
+import re
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+import duckdb
+import engines
 from harness import MIB, Bench, Run, alternate, measure, print_table
 
 BY = "shipdate,partkey"
 
 
+def duck(bench: Bench, table: Path, *memory: str) -> Run:
+    files, script = bench.copy(table) / "bucket-0" / "*.parquet", Path(__file__).with_name("duck.py")
+    done = measure(sys.executable, script, files, BY, bench.folder / "duck.parquet", *memory)
+    return Run(done.result["seconds"], done.peak_bytes, done.result)
+
+
 def run(bench: Bench) -> None:
     table = bench.load("orders")
 
-    def lakecomb(layout: str, *flags: str) -> Callable[[], Run]:
-        return lambda: bench.lakecomb("optimize", bench.copy(table), "--layout", layout, "--by", BY, *flags)
+    def lakecomb(words: str) -> Callable[[], Run]:
+        return lambda: bench.lakecomb("optimize", bench.copy(table), "--by", BY, "--layout", *words.split())
 
-    def duckdb() -> Run:
-        files = bench.copy(table) / "bucket-0"
-        done = measure(
-            sys.executable, Path(__file__).with_name("duck.py"), files / "*.parquet", BY, bench.folder / "duck.parquet"
-        )
-        return Run(done.result["seconds"], done.peak_bytes, done.result)
+    def spark(order: str) -> Callable[[], Run]:
+        def once() -> Run:
+            copy = bench.copy(table)
+            started = time.perf_counter()
+            bench.spark.sql(f"call sys.compact(table => 'copy', order_strategy => '{order}', order_by => '{BY}')").collect()
+            return Run(time.perf_counter() - started, 0, {"bytes_written": bench.lakecomb("inspect", copy).result["bytes"]})
 
-    def spark() -> Run:
-        copy = bench.copy(table)
-        started = time.perf_counter()
-        bench.spark.sql(f"call sys.compact(table => 'copy', order_strategy => 'order', order_by => '{BY}')").collect()
-        return Run(time.perf_counter() - started, 0, {"bytes_written": bench.lakecomb("inspect", copy).result["bytes"]})
+        return once
 
-    contenders = {f"`{layout} --no-verify`": lakecomb(layout, "--no-verify") for layout in ["sort", "hilbert", "kd"]}
-    contenders |= {f"`{layout}`": lakecomb(layout) for layout in ["sort", "hilbert", "kd"]}
-    runs = alternate(contenders | {"DuckDB": duckdb, "Paimon on Spark": spark}, bench.rounds)
+    ours = ["sort --no-verify", "sort", "hilbert", "auto", "auto --threads 1", "auto --threads 2"]
+    contenders = {f"`{words}`": lakecomb(words) for words in ours} | {"DuckDB": lambda: duck(bench, table)}
+    runs = alternate(contenders | {f"Paimon's `{order}`": spark(order) for order in ["order", "zorder", "hilbert"]}, bench.rounds)
     print_table(
         ["Run", "Median time", "Peak memory", "Bytes written"],
         *(
@@ -45,22 +51,52 @@ def run(bench: Bench) -> None:
         ),
     )
 
-    def ratio(slower: str, faster: str) -> str:
-        return f"{runs[slower].seconds / runs[faster].seconds:.2f}"
+    def ratio(slower: str, faster: str, target: str) -> list[str]:
+        return [f"{slower} to {faster}", target, f"{runs[slower].seconds / runs[faster].seconds:.2f}"]
 
-    def size(name: str) -> str:
-        return f"{runs[name].result['bytes_written'] / runs['DuckDB'].result['bytes_written']:.2f}"
+    def size(name: str) -> list[str]:
+        share = runs[name].result["bytes_written"] / runs["DuckDB"].result["bytes_written"]
+        return [f"Bytes of {name} to DuckDB's", "at most 1.1", f"{share:.2f}"]
 
+    lakecomb("sort")()
+    old = {path.name for path in table.rglob("*.parquet")}
+    (output,) = (path for path in (bench.database / "copy").rglob("*.parquet") if path.name not in old)
     print_table(
         ["Ratio", "Target", "Measured"],
-        ["DuckDB's time to `sort --no-verify`", "at least 1", ratio("DuckDB", "`sort --no-verify`")],
-        ["Paimon's time to `sort`", "at least 3", ratio("Paimon on Spark", "`sort`")],
-        *(
-            [f"`{layout}{flag}` to `sort{flag}`", "at most 1.3", ratio(f"`{layout}{flag}`", f"`sort{flag}`")]
-            for layout in ["hilbert", "kd"]
-            for flag in ["", " --no-verify"]
-        ),
-        *([f"Bytes of `{layout}` to DuckDB's", "at most 1.1", size(f"`{layout}`")] for layout in ["sort", "hilbert", "kd"]),
+        ratio("DuckDB", "`sort --no-verify`", "at least 1.5"),
+        ratio("DuckDB", "`auto`", "at least 1"),
+        ratio("Paimon's `order`", "`sort`", "at least 3"),
+        *(ratio(f"Paimon's `{order}`", "`auto`", "at least 6") for order in ["zorder", "hilbert"]),
+        ratio("`auto --threads 1`", "`auto --threads 2`", "at least 1.7"),
+        *(ratio(f"`{layout}`", "`sort`", "at most 1.3") for layout in ["hilbert", "auto"]),
+        *(size(f"`{layout}`") for layout in ["sort", "hilbert", "auto"]),
+        ["DuckDB's time to read `sort`'s file, to its own", "at most 1", f"{reading(output, bench.folder / 'duck.parquet'):.2f}"],
+    )
+    floor(table / "bucket-0" / "*.parquet", output)
+
+
+def reading(ours: Path, theirs: Path) -> float:
+    db = duckdb.connect(config={"autoinstall_known_extensions": False})
+
+    def scan(file: Path) -> Callable[[], Run]:
+        def once() -> Run:
+            started = time.perf_counter()
+            answer = db.execute(f"select sum(hash(columns(*))) from '{file}'").fetchall()
+            return Run(time.perf_counter() - started, 0, answer)
+
+        return once
+
+    a, b = alternate({"ours": scan(ours), "theirs": scan(theirs)}, 9).values()
+    assert a.result == b.result
+    return a.seconds / b.seconds
+
+
+def floor(old: Path, new: Path) -> None:
+    command = ["go", "test", "./internal/parquet", "-run", "^$", "-bench", "Floor", "-input", str(old), "-output", str(new)]
+    printed = subprocess.run(command, cwd=engines.ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
+    print_table(
+        ["Decompressing the input", "Compressing the output", "Decompressing that, to verify"],
+        [f"{int(nanos) / 1e9:.2f} s" for nanos in re.findall(r"(\d+) ns/op", printed)],
     )
 
 

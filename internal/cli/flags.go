@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"lakecomb"
 	"lakecomb/internal/option"
 	"lakecomb/internal/table"
+	"lakecomb/internal/work"
 )
 
 // flagValue is a flag that is read by a function.
@@ -195,5 +197,15 @@ func limitMemory(budget int64) {
 	// Under a limit that the runtime's own needs pass, the collector would never rest.
 	if os.Getenv("GOMEMLIMIT") == "" && budget > 0 {
 		debug.SetMemoryLimit(max(budget, 128<<20))
+	}
+}
+
+// limitRowMemory is limitMemory for a rewrite. Within a small budget, rows pass through memory a
+// part at a time, and it is faster to keep that memory than to give it back after each. The
+// collector aims a little under the budget, since it lags behind large allocations.
+func limitRowMemory(budget int64) {
+	budget = cmp.Or(budget, work.DefaultMemory())
+	if limitMemory(budget - budget/8); budget <= 1<<30 && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(200)
 	}
 }

@@ -1,10 +1,11 @@
 package column
 
 import (
+	"bytes"
 	"errors"
-	"maps"
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // MaxSlots is the most slots that one vector has, as positions are 32 bits wide.
@@ -30,27 +31,24 @@ func Concat(leaf Leaf, parts []*Vector) (*Vector, error) {
 	v := &Vector{Leaf: leaf}
 	v.joinLevels(parts, slots, nulls)
 
-	// translate turns the words of a part into those of v. Numbers need nothing.
-	translate := func(int, []int64) {}
+	// The words of a part become those of v by its table, if it has one, and then by its shift.
+	tables, shifts := make([][]int64, len(parts)), make([]int64, len(parts))
 	low, high := wordBounds(parts)
 	if leaf.Type.InBytes() {
-		if codes, ok := v.mergeDictionaries(parts); ok {
+		if v.mergeDictionaries(parts, tables) {
 			low, high = 0, int64(max(1, len(v.Dict))-1)
-			translate = func(part int, words []int64) { lookUp(words, codes[part]) }
 		} else {
 			low, high = 0, int64(blocks)<<blockShift
-			translate = v.mergeHeaps(parts)
+			v.mergeHeaps(parts, tables, shifts)
 		}
 	}
 
 	v.Words = makeWords(slots, low, high)
 	offset := 0
 	for i, part := range parts {
-		if !part.AllNull() {
-			part.Words.blocks(func(from int, words []int64) {
-				translate(i, words)
-				v.Words.put(offset+from, words)
-			})
+		if shifted := v.Words; !part.AllNull() {
+			shifted.base -= shifts[i]
+			shifted.transfer(offset, &part.Words, tables[i])
 		}
 		offset += part.Words.Len()
 	}
@@ -88,50 +86,48 @@ func wordBounds(parts []*Vector) (low, high int64) {
 }
 
 // mergeDictionaries gives v one sorted dictionary if every part has one and they are small together.
-// It returns the new code for each code of each part.
-func (v *Vector) mergeDictionaries(parts []*Vector) ([][]int64, bool) {
-	codes := map[string]int64{}
-	for _, part := range parts {
-		if part.Dict == nil && !part.AllNull() || len(part.Dict) > maxSharedDict {
-			return nil, false
-		}
-		for _, ref := range part.Dict {
-			if _, known := codes[string(part.Heap.Bytes(ref))]; !known {
-				codes[string(part.Heap.Bytes(ref))] = 0
-			}
-		}
-		if len(codes) > maxSharedDict {
-			return nil, false
-		}
+// Each part whose codes change gets a table of the new ones.
+func (v *Vector) mergeDictionaries(parts []*Vector, tables [][]int64) bool {
+	if slices.ContainsFunc(parts, func(part *Vector) bool { return part.Dict == nil && !part.AllNull() || len(part.Dict) > maxSharedDict }) {
+		return false
 	}
-	v.Dict = make([]int64, len(codes))
-	for code, value := range slices.Sorted(maps.Keys(codes)) {
-		codes[value], v.Dict[code] = int64(code), v.Heap.Add([]byte(value))
-	}
-	translations := make([][]int64, len(parts))
+	// Values are first numbered as they appear.
+	var values [][]byte
+	numbers := map[string]int64{}
 	for i, part := range parts {
-		translations[i] = make([]int64, len(part.Dict))
+		tables[i] = make([]int64, len(part.Dict))
 		for code, ref := range part.Dict {
-			translations[i][code] = codes[string(part.Heap.Bytes(ref))]
+			value := part.Heap.Bytes(ref)
+			number, known := numbers[string(value)]
+			if !known {
+				number = int64(len(values))
+				numbers[unsafe.String(unsafe.SliceData(value), len(value))], values = number, append(values, value) // a heap never changes
+			}
+			tables[i][code] = number
+		}
+		if len(values) > maxSharedDict {
+			return false
 		}
 	}
-	return translations, true
+	order, codes := Sequence(len(values)), make([]int64, len(values))
+	slices.SortFunc(order, func(a, b uint32) int { return bytes.Compare(values[a], values[b]) })
+	v.Dict = make([]int64, len(values))
+	for code, number := range order {
+		codes[number], v.Dict[code] = int64(code), v.Heap.Add(values[number])
+	}
+	for i, table := range tables {
+		if lookUp(table, codes); len(table) == len(codes) && slices.IsSorted(table) && len(slices.Compact(slices.Clone(table))) == len(table) {
+			tables[i] = nil
+		}
+	}
+	return true
 }
 
-// mergeHeaps gives v the blocks of every part, and returns the translation of their words.
-func (v *Vector) mergeHeaps(parts []*Vector) func(part int, words []int64) {
-	shifts := make([]int64, len(parts))
+// mergeHeaps gives v the blocks of every part.
+func (v *Vector) mergeHeaps(parts []*Vector, tables [][]int64, shifts []int64) {
 	for i, part := range parts {
-		shifts[i] = int64(len(v.Heap.blocks)) << blockShift
+		tables[i], shifts[i] = part.Dict, int64(len(v.Heap.blocks))<<blockShift
 		v.Heap.blocks = append(v.Heap.blocks, part.Heap.blocks...)
-	}
-	return func(part int, words []int64) {
-		if parts[part].Dict != nil {
-			lookUp(words, parts[part].Dict)
-		}
-		for i := range words {
-			words[i] += shifts[part]
-		}
 	}
 }
 

@@ -20,7 +20,9 @@ type Marshaler struct {
 	slots          []uint32
 	def, rep       []uint8
 	words, entries []int64
-	codes          map[int64]int64
+	// codes has a word's new code plus one, by its place in a dictionary, and refCodes by its reference.
+	codes    []int32
+	refCodes map[int64]int32
 }
 
 // Start makes the marshaler one of v.
@@ -84,20 +86,32 @@ func (m *Marshaler) appendSlots(dst []byte, slots []uint32) []byte {
 
 // appendRecoded appends a dictionary of the gathered words alone, and their codes in it.
 func (m *Marshaler) appendRecoded(dst []byte, def []uint8) []byte {
-	if m.entries = m.entries[:0]; m.codes == nil {
-		m.codes = map[int64]int64{}
+	m.entries = m.entries[:0]
+	if m.v.Dict == nil {
+		m.refCodes = map[int64]int32{}
+	} else if len(m.codes) < len(m.v.Dict) {
+		m.codes = make([]int32, len(m.v.Dict))
 	}
-	clear(m.codes)
 	for slot, word := range m.words {
-		code, known := m.codes[word]
-		if !known && (def == nil || def[slot] == m.v.MaxDef) {
-			code = int64(len(m.entries))
-			m.codes[word], m.entries = code, append(m.entries, word)
+		code := int32(1)
+		switch {
+		case def != nil && def[slot] != m.v.MaxDef:
+		case m.v.Dict != nil:
+			if m.codes[word] == 0 {
+				m.entries = append(m.entries, word)
+				m.codes[word] = int32(len(m.entries))
+			}
+			code = m.codes[word]
+		default:
+			if code = m.refCodes[word]; code == 0 {
+				m.entries = append(m.entries, word)
+				code, m.refCodes[word] = int32(len(m.entries)), int32(len(m.entries))
+			}
 		}
-		m.words[slot] = code
+		m.words[slot] = int64(code - 1)
 	}
-	if m.v.Dict != nil {
-		lookUp(m.entries, m.v.Dict)
+	for i := 0; i < len(m.entries) && m.v.Dict != nil; i++ {
+		m.codes[m.entries[i]], m.entries[i] = 0, m.v.Dict[m.entries[i]]
 	}
 	dst = m.v.Heap.AppendPlain(binary.AppendUvarint(dst, uint64(len(m.entries))+1), m.entries)
 	codes := NewWords(m.words)

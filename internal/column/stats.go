@@ -7,7 +7,7 @@ import (
 	"lakecomb/internal/table"
 )
 
-// Stats returns the exact statistics of a vector as it was decoded from a file.
+// Stats returns the clipped statistics of a vector as it was decoded from a file.
 func (v *Vector) Stats() table.Stats {
 	stats := table.StatsOf(table.Null(), int64(v.nulls()))
 	switch {
@@ -30,8 +30,7 @@ func (v *Vector) Stats() table.Stats {
 	default:
 		v.Words.blocks(func(_ int, words []int64) { stats.Add(v.Type, v.StatsOfWords(words)) })
 	}
-	stats.Min.Bytes, stats.Max.Bytes = bytes.Clone(stats.Min.Bytes), bytes.Clone(stats.Max.Bytes)
-	return stats
+	return stats.Clipped(v.Type)
 }
 
 // StatsOfWords returns the bounds of some of the vector's values. A dictionary must be sorted.

@@ -48,14 +48,14 @@ func MinMax(values []int64) (low, high int64) {
 	if len(values) == 0 {
 		return 0, 0
 	}
+	// Four at a time, most comparisons need not wait for the one before.
 	low, high = values[0], values[0]
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d := values[0], values[1], values[2], values[3]
+		low, high = min(low, min(min(a, b), min(c, d))), max(high, max(max(a, b), max(c, d)))
+	}
 	for _, v := range values {
-		if v < low {
-			low = v
-		}
-		if v > high {
-			high = v
-		}
+		low, high = min(low, v), max(high, v)
 	}
 	return low, high
 }

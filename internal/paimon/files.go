@@ -21,11 +21,8 @@ func (t *Table) Snapshot(ctx context.Context, version string) (*table.Snapshot, 
 	return t.describe(ctx, s, metas, nil)
 }
 
-// liveFile is a data file with what orders it among the others.
-type liveFile struct {
-	table.DataFile
-	sequence, level int64
-}
+// placing is where a live file stands among the others.
+type placing struct{ sequence, level int64 }
 
 // describe reads a snapshot's live files. If observe is set, it sees each one's entry, on any thread.
 func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Meta,
@@ -36,13 +33,14 @@ func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Met
 		FileSchemas: map[int64]table.Schema{}, Unreadable: unreadable(t.schema), Unwritable: unwritable(t.schema),
 	}
 	var mu sync.Mutex
-	slots, byManifest := slotCache{rules: &t.config.paths}, make([][]liveFile, len(metas))
+	slots, files, placed := slotCache{rules: &t.config.paths}, newShelves[table.DataFile](metas), newShelves[placing](metas)
 	err := t.live(ctx, metas, func(position int, e *manifest.Entry) error {
 		file, err := slots.dataFile(e)
 		if err != nil {
 			return fmt.Errorf("%s/%s: %w", manifestDir, metas[position].Name, err)
 		}
-		byManifest[position] = append(byManifest[position], liveFile{file, e.MinSequence, e.Level})
+		files.add(position, file)
+		placed.add(position, placing{e.MinSequence, e.Level})
 		if unreadable, unwritable := unreadableFile(e, file.Path), unwritableFile(e, file.Path); unreadable != nil || unwritable != nil {
 			mu.Lock()
 			result.Unreadable, result.Unwritable = cmp.Or(result.Unreadable, unreadable), cmp.Or(result.Unwritable, unreadable, unwritable)
@@ -57,17 +55,13 @@ func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Met
 		return nil, err
 	}
 
-	// Paimon reads a bucket's files by sequence number, and then in the order of their manifests.
-	files := slices.Concat(byManifest...)
-	if t.config.buckets > 0 {
-		slices.SortStableFunc(files, func(a, b liveFile) int { return cmp.Compare(a.sequence, b.sequence) })
-	}
-	if t.levels, err = t.readLevels(ctx, files); err != nil {
+	placings := placed.joined()
+	t.listed, result.Files = metas, files.joined()
+	if t.levels, err = t.readLevels(ctx, result.Files, placings); err != nil {
 		return nil, err
 	}
-	t.listed, result.Files = metas, make([]table.DataFile, len(files))
-	for i := range files {
-		result.Files[i] = files[i].DataFile
+	if t.config.buckets > 0 {
+		result.Files = bySequence(result.Files, placings)
 	}
 	if err := checkDistinct(s, result.Files); err != nil {
 		return nil, err
@@ -76,6 +70,20 @@ func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Met
 		return nil, err
 	}
 	return result, t.addDeletions(ctx, s, result)
+}
+
+// bySequence returns files as Paimon reads a bucket's: by sequence number, and then in the order of their manifests.
+func bySequence(files []table.DataFile, placings []placing) []table.DataFile {
+	order := make([]int, len(files))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(placings[a].sequence, placings[b].sequence), a-b) })
+	sorted := make([]table.DataFile, len(files))
+	for i, from := range order {
+		sorted[i] = files[from]
+	}
+	return sorted
 }
 
 // checkDistinct refuses a file that is live twice, since one DELETE would remove both.

@@ -148,5 +148,8 @@ func child(dir, name string) (string, error) {
 	if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\\\x00") {
 		return "", fmt.Errorf("the metadata names the file %q, which is not a plain name in %s", name, dir)
 	}
-	return path.Join(dir, name), nil
+	if dir = path.Clean(dir); dir == "." {
+		return name, nil
+	}
+	return dir + "/" + name, nil
 }

@@ -62,17 +62,17 @@ type levelCounts map[string]map[int64]int
 
 // readLevels marks the files that Paimon clustered. Each level above 0 is one run, by the columns
 // that the table had when its files were written.
-func (t *Table) readLevels(ctx context.Context, files []liveFile) (levelCounts, error) {
+func (t *Table) readLevels(ctx context.Context, files []table.DataFile, placings []placing) (levelCounts, error) {
 	counts, marks := levelCounts{}, map[int64]table.Mark{}
 	for i := 0; i < len(files) && len(t.schema.PrimaryKeys) == 0; i++ {
-		file := &files[i]
-		if file.level <= 0 {
+		file, level := &files[i], placings[i].level
+		if level <= 0 {
 			continue
 		}
 		if counts[file.Slot.Key] == nil {
 			counts[file.Slot.Key] = map[int64]int{}
 		}
-		if counts[file.Slot.Key][file.level]++; file.Mark != 0 {
+		if counts[file.Slot.Key][level]++; file.Mark != 0 {
 			continue
 		}
 		if _, known := marks[file.SchemaID]; !known {
@@ -82,7 +82,7 @@ func (t *Table) readLevels(ctx context.Context, files []liveFile) (levelCounts, 
 			}
 			marks[file.SchemaID] = table.AnyLayoutOf(written.clusteredBy())
 		}
-		file.Mark, file.Run = marks[file.SchemaID], file.level
+		file.Mark, file.Run = marks[file.SchemaID], level
 	}
 	return counts, nil
 }

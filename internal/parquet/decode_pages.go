@@ -44,6 +44,9 @@ var errShortPage = errors.New("a page is shorter than its header says")
 func (d *chunkDecoder) reset() {
 	d.def, d.rep, d.words, d.dict = d.def[:0], d.rep[:0], d.words[:0], d.dict[:0]
 	d.slots, d.coded, d.heap, d.window = 0, false, column.Heap{}, nil
+	if cap(d.chunk) > 16<<20 { // it would lie idle in the pool
+		d.chunk = nil
+	}
 }
 
 func (d *chunkDecoder) inBytes() bool {

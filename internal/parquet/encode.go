@@ -77,7 +77,7 @@ func (e *Encoder) Encode(leaf int, v *column.Vector, rows []uint32) (*Chunk, err
 	if err := w.encode(e.dictionary && v.Type.Kind != table.Boolean); err != nil {
 		return nil, fmt.Errorf("column %q: %w", pathName(v.Leaf), err)
 	}
-	w.chunk.data = bytes.Clone(w.out)
+	w.chunk.data = column.Keep(&w.out)
 	return w.chunk, nil
 }
 
@@ -188,9 +188,8 @@ func (w *chunkEncoder) dataPage(from, to span, coded bool) error {
 		w.page = w.appendPlain(w.page, words)
 	}
 
-	stats := w.v.StatsOfWords(words)
+	stats := w.v.StatsOfWords(words).Clipped(w.v.Type)
 	stats.Nulls = int64(to.slots - from.slots - len(words))
-	stats.Min.Bytes, stats.Max.Bytes = bytes.Clone(stats.Min.Bytes), bytes.Clone(stats.Max.Bytes)
 	w.chunk.stats.Add(w.v.Type, stats)
 
 	header := format.PageHeader{Type: format.DataPage}

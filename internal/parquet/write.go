@@ -16,7 +16,7 @@ import (
 
 // The longest bounds of a string, in characters, that a row group and a page get.
 const (
-	chunkBoundLength = 1024
+	chunkBoundLength = table.LongBound
 	pageBoundLength  = 64
 )
 
@@ -231,6 +231,9 @@ func (w *Writer) Finish() (table.NewFile, error) {
 	_, length := place(&w.footer)
 	if err == nil {
 		err = w.write(append(binary.LittleEndian.AppendUint32(tail, uint32(length)), magic...))
+	}
+	for i, field := range w.encoder.schema {
+		w.stats[i] = w.stats[i].Sealed(field.Type)
 	}
 	return table.NewFile{Size: w.size, Rows: w.footer.NumRows, Stats: w.stats, Sizes: w.sizes}, err
 }

@@ -42,7 +42,12 @@ const leftAsWanted = "an earlier run left it as this one would"
 // Make plans the rewrite of files, which are in the order of a snapshot.
 func Make(files []table.DataFile, policy Policy) Plan {
 	var p Plan
-	for _, slot := range bySlot(files) {
+	var slot Group // one slot's files at a time, which its planner may overwrite but not keep
+	for _, positions := range bySlot(files) {
+		slot = slices.Grow(slot[:0], len(positions))
+		for _, i := range positions {
+			slot = append(slot, files[i])
+		}
 		if policy.Incremental && !policy.Full {
 			p.addClustering(slot, policy)
 		} else {
@@ -71,21 +76,17 @@ func (p *Plan) OldestWaiting() (oldest table.DataFile, found bool) {
 	return oldest, found
 }
 
-// bySlot splits files by slot, in order of the slots' folders.
-func bySlot(files []table.DataFile) []Group {
-	var slots []Group
-	positions, counts := map[string]int{}, map[string]int{}
+// bySlot returns the positions of each slot's files, in order of the slots' folders.
+func bySlot(files []table.DataFile) (slots [][]int) {
+	numbers := map[string]int{}
 	for i := range files {
-		counts[files[i].Slot.Key]++
-	}
-	for _, file := range files {
-		position, known := positions[file.Slot.Key]
+		number, known := numbers[files[i].Slot.Key]
 		if !known {
-			position, positions[file.Slot.Key], slots = len(slots), len(slots), append(slots, make(Group, 0, counts[file.Slot.Key]))
+			number, numbers[files[i].Slot.Key], slots = len(slots), len(slots), append(slots, nil)
 		}
-		slots[position] = append(slots[position], file)
+		slots[number] = append(slots[number], i)
 	}
-	slices.SortStableFunc(slots, func(a, b Group) int { return cmp.Compare(a[0].Slot.Dir, b[0].Slot.Dir) })
+	slices.SortStableFunc(slots, func(a, b []int) int { return cmp.Compare(files[a[0]].Slot.Dir, files[b[0]].Slot.Dir) })
 	return slots
 }
 
@@ -100,7 +101,7 @@ func (p *Plan) admits(file table.DataFile, policy Policy) bool {
 
 // addMerging plans a slot's small files, or with Full all of them.
 func (p *Plan) addMerging(slot Group, policy Policy) {
-	files := slot[:0] // the slot is a copy, so its memory can serve
+	files := slot[:0]
 	for _, file := range slot {
 		if !policy.Full && !policy.small(file) && !policy.muchDeleted(file) {
 			p.Large++
@@ -135,7 +136,7 @@ func (p *Plan) merge(files Group, policy Policy) {
 		p.skip(files, false, "there is no other small file to merge it with")
 		return
 	}
-	for _, group := range policy.groups(files) {
+	for _, group := range policy.groups(slices.Clone(files)) {
 		if policy.settled(group) {
 			p.skip(group, false, leftAsWanted)
 		} else if policy.worthwhile(group, 2) {

@@ -35,7 +35,7 @@ const (
 // nothing to do whatever the first came to.
 func (p *Plan) addClustering(slot Group, policy Policy) {
 	var fresh, small Group
-	clustered := slot[:0] // the slot is a copy, so its memory can serve
+	clustered := slot[:0]
 	var newest table.DataFile
 	for _, file := range slot {
 		switch {

@@ -32,7 +32,7 @@ const (
 // KeepWithin sets the job's memory. It comes after the Output is set.
 func (j *Job) KeepWithin(memory int64) {
 	rows := min(max(memory, minMemory)/4*3, maxRowMemory) // the rest is for pages on their way in and out
-	j.budget = budget{rows: rows, part: rows * 2 / 5, load: min(rows/6, maxLoad)}
+	j.budget = budget{rows: rows, part: rows * 2 / 5, load: min(rows/8, maxLoad)}
 	j.groupFootprint = min(maxGroupFootprint, max(1<<20, rows/int64(3*j.Pool.Threads())))
 }
 

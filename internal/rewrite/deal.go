@@ -70,30 +70,31 @@ func (j *Job) store(ctx context.Context, file *spill.File, input *loaded, rows [
 		ends, footprints []int64
 	}
 	leaves := make([]stored, len(input.Vectors))
-	err := j.Pool.Each(ctx, len(leaves), func(leaf int) (err error) {
+	err := j.Pool.Each(ctx, len(leaves), func(leaf int) error {
 		w, v, out := blockWorkers.Get().(*blockWorker), input.Vectors[leaf], &leaves[leaf]
 		defer blockWorkers.Put(w)
 		defer w.Stop()
 		w.Start(v)
 		w.packed, out.ends = w.packed[:0], []int64{0}
+		var plain int
 		for _, ofPart := range rows {
 			var footprint int64
 			if len(ofPart) > 0 {
+				// Numbers are already as narrow as they go, so compression stops where it saves under a third.
+				compress := v.Type.InBytes() || plain < 16<<10 || 3*len(w.packed) < 2*plain
 				w.plain, footprint = w.Append(w.plain[:0], ofPart)
-				if w.packed, err = spill.AppendBlock(w.packed, w.plain); err != nil {
-					return err
-				}
+				w.packed, plain = spill.AppendBlock(w.packed, w.plain, compress), plain+len(w.plain)
 			}
 			out.ends, out.footprints = append(out.ends, int64(len(w.packed))), append(out.footprints, footprint)
 		}
-		out.blocks, input.Vectors[leaf] = slices.Clone(w.packed), nil
+		out.blocks, input.Vectors[leaf] = column.Keep(&w.packed), nil
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	fragments := make([]fragment, len(rows))
-	return fragments, j.Pool.Each(ctx, len(rows), func(part int) (err error) {
+	return fragments, j.Pool.Each(ctx, len(rows), func(part int) error {
 		f, w := &fragments[part], blockWorkers.Get().(*blockWorker)
 		defer blockWorkers.Put(w)
 		if f.rows = int64(len(rows[part])); f.rows == 0 {
@@ -106,9 +107,7 @@ func (j *Job) store(ctx context.Context, file *spill.File, input *loaded, rows [
 			f.footprint += leaf.footprints[part]
 		}
 		size := int64(len(w.packed))
-		if w.packed, err = spill.AppendBlock(w.packed, w.plain); err != nil {
-			return err
-		}
+		w.packed = spill.AppendBlock(w.packed, w.plain, true)
 		at, err := file.Append(w.packed)
 		f.start, f.lengths = at.Offset, spill.Extent{Offset: at.Offset + size, Length: at.Length - size}
 		f.storedSize = max(float64(size), input.storedSize*float64(f.rows)/float64(input.Rows))
@@ -147,6 +146,9 @@ func (j *Job) restore(ctx context.Context, file *spill.File, fragments []fragmen
 			}
 			if data, err = file.Block(room, spill.Extent{Offset: at[position], Length: at[position+1] - at[position]}, &w.packed); err != nil {
 				return err
+			}
+			if room != nil {
+				w.plain = data
 			}
 			if parts[i], err = column.Unmarshal(leaves[leaf], data); err != nil {
 				return err

@@ -57,7 +57,7 @@ func (s *Source) verify(ctx context.Context, written []table.NewFile, stamped []
 	}
 	for i, file := range written {
 		for c, field := range schema {
-			stated, found := file.Stats[c], stats[i][c]
+			stated, found := file.Stats[c], stats[i][c].Sealed(field.Type)
 			if t := field.Type; t.Scalar() &&
 				(stated.Nulls != found.Nulls || t.Compare(stated.Min, found.Min) != 0 || t.Compare(stated.Max, found.Max) != 0) {
 				return fmt.Errorf("verification failed, so nothing was committed: %s: the statistics of column %q are wrong", file.Path, field.Name)

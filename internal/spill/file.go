@@ -17,7 +17,7 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// File is a temporary file of compressed blocks. It has no name once it is open, so no other user
+// File is a temporary file of blocks. It has no name once it is open, so no other user
 // can read it, and it is gone when the process ends, however that happens. It is safe for concurrent use.
 type File struct {
 	// Dir is empty for the system's.
@@ -88,15 +88,19 @@ func (f *File) Close() {
 	}
 }
 
-// AppendBlock appends data to dst, compressed and with a checksum.
-func AppendBlock(dst, data []byte) ([]byte, error) {
-	most := s2.MaxEncodedLen(len(data))
-	if most < 0 {
-		return nil, fmt.Errorf("%d bytes are too many for one block of a temporary file", len(data))
+// A block is its data, a byte that is 1 if that is compressed, and a checksum of both.
+const trailerBytes = 1 + crc32.Size
+
+// AppendBlock appends data to dst as a block.
+func AppendBlock(dst, data []byte, compress bool) []byte {
+	start, most := len(dst), s2.MaxEncodedLen(len(data))
+	if compress && most > 0 {
+		dst = slices.Grow(dst, most+trailerBytes)
+		dst = append(dst[:start+len(s2.Encode(dst[start:start+most], data))], 1)
+	} else {
+		dst = append(append(dst, data...), 0)
 	}
-	dst = slices.Grow(dst, most+crc32.Size)
-	packed := s2.Encode(dst[len(dst):len(dst)+most], data)
-	return binary.LittleEndian.AppendUint32(dst[:len(dst)+len(packed)], crc32.Checksum(packed, castagnoli)), nil
+	return binary.LittleEndian.AppendUint32(dst, crc32.Checksum(dst[start:], castagnoli))
 }
 
 // Append stores some blocks.
@@ -121,12 +125,15 @@ func (f *File) Append(blocks []byte) (at Extent, err error) {
 func (f *File) Block(dst []byte, at Extent, buffer *[]byte) ([]byte, error) {
 	*buffer = slices.Grow((*buffer)[:0], int(at.Length))[:at.Length]
 	_, err := f.file.ReadAt(*buffer, at.Offset)
-	packed, sum := (*buffer)[:at.Length-crc32.Size], (*buffer)[at.Length-crc32.Size:]
-	if err == nil && crc32.Checksum(packed, castagnoli) != binary.LittleEndian.Uint32(sum) {
+	body, trailer := (*buffer)[:at.Length-trailerBytes], (*buffer)[at.Length-trailerBytes:]
+	switch {
+	case err != nil:
+	case crc32.Checksum((*buffer)[:len(body)+1], castagnoli) != binary.LittleEndian.Uint32(trailer[1:]):
 		err = errors.New("a block is not as it was written")
-	}
-	if err == nil {
-		dst, err = s2.Decode(dst[:cap(dst)], packed)
+	case trailer[0] == 0:
+		dst = append(dst[:0], body...)
+	default:
+		dst, err = s2.Decode(dst[:cap(dst)], body)
 	}
 	if err != nil {
 		return nil, failed(f.Dir, err)

@@ -14,7 +14,7 @@ type runFile struct {
 }
 
 // writeRun takes a source that cannot fail.
-func (f *runFile) writeRun(next source) (err error) {
+func (f *runFile) writeRun(next source) error {
 	var run []Extent
 	var plain, packed []byte
 	for more := true; more; {
@@ -23,9 +23,7 @@ func (f *runFile) writeRun(next source) (err error) {
 			plain = appendRecord(plain, key, value)
 		}
 		if len(plain) >= chunkBytes || !more && len(plain) > 0 {
-			if packed, err = AppendBlock(packed[:0], plain); err != nil {
-				return err
-			}
+			packed = AppendBlock(packed[:0], plain, true)
 			chunk, err := f.Append(packed)
 			if err != nil {
 				return err

@@ -95,6 +95,36 @@ func (s Stats) Truncated(t Type, n int) Stats {
 	return s
 }
 
+const (
+	// LongBound is the most characters that a file states of a bound that was clipped.
+	LongBound = 1024
+	// clipBytes is more than that many characters take.
+	clipBytes = 8 * LongBound
+)
+
+// Clipped returns exact statistics with memory of their own, but only the beginning of a very long
+// bound. They can be added to others and truncated, and are true bounds again once they are sealed.
+func (s Stats) Clipped(t Type) Stats {
+	if len(s.Max.Bytes) > clipBytes && !s.Truncated(t, LongBound).Max.Null {
+		s.Max.Bytes = s.Max.Bytes[:clipBytes]
+	}
+	s.Min.Bytes, s.Max.Bytes = slices.Clone(s.Min.Bytes[:min(len(s.Min.Bytes), clipBytes)]), slices.Clone(s.Max.Bytes)
+	return s
+}
+
+// Sealed returns statistics that may have been clipped as bounds.
+func (s Stats) Sealed(t Type) Stats {
+	if len(s.Min.Bytes) == clipBytes {
+		s.Min.Bytes = t.Prefix(s.Min.Bytes, LongBound)
+	}
+	if len(s.Max.Bytes) == clipBytes {
+		if above := s.Truncated(t, LongBound).Max; !above.Null {
+			s.Max = above
+		}
+	}
+	return s
+}
+
 // successor returns a short value above all that start with prefix, or nil if there is none.
 func successor(prefix []byte, text bool) []byte {
 	for len(prefix) > 0 {

@@ -156,7 +156,7 @@ type NewFile struct {
 	Size int64  `json:"size"`
 	Rows int64  `json:"rows"`
 	// Stats has an entry for each column of the schema, unknown for a nested one. They are exact, but
-	// for the bounds of a long string in a stitched file.
+	// for the bounds of a long string.
 	Stats []Stats `json:"stats"`
 	// Sizes has an entry for each column too.
 	Sizes []ColumnSize `json:"sizes"`

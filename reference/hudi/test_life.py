@@ -103,6 +103,19 @@ def test_a_table_with_every_index(new_table, lakecomb, version):
     table.check_filters(["x = 37", "id = 123", "price < -30.25"])
 
 
+def test_what_is_clustered_is_known_after_archiving(new_table, lakecomb):
+    table, rows = new_table("id int, x int, p int", "p"), "cast(id as int), cast(id * 37 % 1009 as int), cast(id div 9000 as int)"
+    table.insert(rows, 0, 9010)
+    table.insert(rows, 9010, 18000)
+    before = table.rows()
+    lakecomb("optimize", table, "--by", "x", "--memory", "512kb")
+    assert table.rows_either_way() == before
+    table.validate()
+    table.age(rows)  # it updates the first partition
+    assert [group["partition"] for group in lakecomb("optimize", table, "--by", "x")["groups"]] == ["p=0"]
+    assert not lakecomb("optimize", table, "--by", "x")["committed"]
+
+
 # The table has no partitions, since Hudi 1.2.0 fails to update partition statistics beside a secondary index.
 @pytest.mark.modern
 def test_a_secondary_index_stays_valid(new_table, lakecomb):

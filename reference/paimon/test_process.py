@@ -10,6 +10,7 @@ import signal
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 import pytest
 from tables import contents
@@ -27,9 +28,9 @@ def table(original, tmp_path):
     return shutil.copytree(original, tmp_path / "trips")
 
 
-def start(lakecomb, table, **options):
+def start(lakecomb, table, *flags, **options):
     command = [lakecomb.binary, "optimize", table, "--full", "--by", "zone,trip", "--target-file-size", "32kb", "--threads", "1"]
-    return subprocess.Popen(command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options)
+    return subprocess.Popen([*command, *flags], **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options)
 
 
 def hold_while_writing(job, table):
@@ -69,6 +70,28 @@ def test_a_write_that_the_system_refuses_is_named(lakecomb, table):
     job = start(lakecomb, table, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10000, 10000)))
     assert re.fullmatch(r"lakecomb: trips: bucket-0/data-\S+: file too large\n", job.communicate(timeout=60)[1])
     assert job.returncode == 1 and contents(table) == before
+
+
+@pytest.mark.parametrize(
+    ("share", "message"), [(0.5, "needs at least .* of temporary space"), (1.05, "the temporary file in .*: file too large")]
+)
+def test_too_little_temporary_space_is_named(lakecomb, table, tmp_path, share, message):
+    before, room = contents(table), int(share * lakecomb("inspect", table)["bytes"])
+    (temp := tmp_path / "temp").mkdir()
+    flags = ["--memory", "8mb", "--temp-dir", temp]
+    job = start(lakecomb, table, *flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    assert re.search(message, job.communicate(timeout=60)[1])
+    assert job.returncode == 1 and contents(table) == before and not list(temp.iterdir())
+
+
+def test_a_killed_run_leaves_no_temporary_file(lakecomb, table, tmp_path):
+    (temp := tmp_path / "temp").mkdir()
+    job = start(lakecomb, table, "--memory", "8mb", "--temp-dir", temp)
+    hold_while_writing(job, table)
+    held = [fd.stat() for fd in Path(f"/proc/{job.pid}/fd").iterdir() if str(temp) in os.readlink(fd)]
+    job.kill()
+    job.communicate()
+    assert held and all(file.st_mode & 0o077 == 0 for file in held) and not list(temp.iterdir())
 
 
 def test_a_terminal_shows_bytes_rate_and_time_left(lakecomb, table):

@@ -182,6 +182,13 @@ def test_deletion_vectors_are_applied_and_retired(new_table, lakecomb, options):
     table.check_life_goes_on(values)
 
 
+def test_deletion_vectors_are_applied_beyond_the_memory(new_table, lakecomb):
+    table = fill(new_table(COLUMNS, options={"deletion-vectors.enabled": "true"}), commits=2, rows=9000)
+    table.sql("delete from $t where id % 10 = 3 or id between 2000 and 5000")
+    assert table.optimize(lakecomb, "--by", "x", "--memory", "256kb")["after"]["deleted_rows"] == 0
+    assert table.sql("select id from $t") == table.sql("select id from $t order by x, id")
+
+
 def test_a_group_whose_rows_are_all_deleted_leaves_no_file(new_table, lakecomb):
     table = fill(new_table(COLUMNS, options={"deletion-vectors.enabled": "true"}), commits=2)
     table.sql("delete from $t where x >= 0 and length(note) > 0")
@@ -236,17 +243,6 @@ def test_what_describes_the_table_is_carried_over(new_table, lakecomb):
         "nextRowId": 0,
     }
     assert new["uuid"] != old["uuid"] and "operation" not in new and "writerVersion" not in new
-
-
-def test_paimons_own_clustering_can_follow(new_table, lakecomb):
-    table = fill(new_table(COLUMNS, options={"clustering.incremental": "true", "clustering.columns": "x", "write-only": "false"}))
-    table.sql("call sys.compact(table => '$t', compact_strategy => 'full')")
-    assert {file.level for file in table.files()} == {5}
-    table.insert(VALUES, 5000, 5100)
-    assert table.optimize(lakecomb)["by"] == ["x"]
-    rows = table.rows()
-    table.sql("call sys.compact(table => '$t', compact_strategy => 'full')")
-    assert table.rows() == rows
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,12 @@ def test_rows_survive_every_filter(table, lakecomb, layout, by):
     table.check_filters(FILTERS)
 
 
+@pytest.mark.parametrize("flags", [["--layout", "pack"], ["--by", "text,real"], ["--layout", "hilbert", "--by", "huge,clock"]])
+def test_every_type_passes_through_temporary_files(table, lakecomb, flags):
+    table.optimize(lakecomb, *flags, "--memory", "256kb")
+    table.check_filters(FILTERS)
+
+
 @pytest.mark.parametrize("layout", ["pack", "stitch"])
 def test_spark_goes_on_after_a_merge(table, lakecomb, layout):
     order = table.sql("select id from $t")
