@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"time"
 
 	"lakecomb/internal/rewrite"
 	"lakecomb/internal/table"
@@ -20,7 +19,7 @@ func (r *run) describePlan() *OptimizeResult {
 			result.Before.count(1, file, r.policy.SmallFileSize)
 		}
 	}
-	result.After = result.Before
+	result.After, result.ExpectedGain = result.Before, r.plan.Gain(r.policy)
 	for _, files := range r.plan.Groups {
 		group := Group{Partition: files[0].Slot.Partition, Bytes: files.Size()}
 		for _, file := range files {
@@ -41,7 +40,7 @@ func (r *run) describePlan() *OptimizeResult {
 		r.notice("%s cannot be stitched and will be packed, such as %s: %s", table.Count(len(r.packed), "file"), r.packed[0].Path, r.packed[0].Reason)
 	}
 	if file, found := r.plan.OldestWaiting(); found {
-		result.OldestWaiting = &WaitingFile{file.Path, file.Created.UTC(), max(0, time.Since(file.Created).Round(time.Millisecond).Seconds())}
+		result.OldestWaiting = waiting(file)
 	}
 	if len(result.Groups) == 0 {
 		result.Reason = r.whyNothing()

@@ -3,9 +3,8 @@ package lakecomb
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"path"
+	"slices"
 	"strings"
 
 	"lakecomb/internal/hudi"
@@ -21,12 +20,20 @@ type format struct {
 	create func(storage.Store, table.Definition) (table.NewTable, error)
 	// locate finds a table in one of the format's catalogs, if it has any.
 	locate func(ctx context.Context, catalog string, options map[string]string, name string) (location string, entry any, err error)
+	// list returns the tables of such a catalog, or else the folder that holds them.
+	list func(ctx context.Context, catalog string, options map[string]string) (names []string, folder string, err error)
+	// revision is [Table.Revision].
+	revision func(context.Context, storage.Store, table.OpenOptions) (string, error)
 }
 
 // The first is the default for a new table.
 var formats = []format{
-	{"paimon", paimon.Detect, paimon.Open, paimon.Create, paimon.Locate},
-	{"hudi", hudi.Detect, hudi.Open, hudi.Create, nil},
+	{"paimon", paimon.Detect, paimon.Open, paimon.Create, paimon.Locate, paimon.List, paimon.Revision},
+	{"hudi", hudi.Detect, hudi.Open, hudi.Create, nil, nil, hudi.Revision},
+}
+
+func catalogFormat() format {
+	return formats[slices.IndexFunc(formats, func(f format) bool { return f.locate != nil })]
 }
 
 func formatNamed(name string) (format, error) {
@@ -58,16 +65,8 @@ func detect(ctx context.Context, store storage.Store, location string) (format, 
 	if f, found := formatOf(entries); found {
 		return f, nil
 	}
-	if tables := tablesUnder(ctx, store, ".", entries, 2); len(tables) > 0 {
-		const most = 50
-		message := fmt.Sprintf("not a table, but it holds %s:", table.Count(len(tables), "table"))
-		for _, dir := range tables[:min(len(tables), most)] {
-			message += "\n  " + strings.TrimSuffix(location, "/") + "/" + dir
-		}
-		if len(tables) > most {
-			message += fmt.Sprintf("\n  and %d more", len(tables)-most)
-		}
-		return format{}, errors.New(message)
+	if err := notATable(ctx, store, location); err != nil {
+		return format{}, err
 	}
 	file, err := store.Open(ctx, ".")
 	switch {
@@ -80,22 +79,4 @@ func detect(ctx context.Context, store storage.Store, location string) (format, 
 		return format{}, errors.New("not a table, but a file; lakecomb import makes a table from Parquet files")
 	}
 	return format{}, errors.New("not a table: the folder has neither Paimon's schema folder nor Hudi's .hoodie")
-}
-
-// tablesUnder finds the tables of a database, or with a depth of two those of a warehouse.
-func tablesUnder(ctx context.Context, store storage.Store, dir string, entries []storage.Entry, depth int) []string {
-	var tables []string
-	for _, entry := range entries {
-		if !entry.Dir {
-			continue
-		}
-		name := path.Join(dir, entry.Name)
-		inside, _ := store.List(ctx, name) // a folder that cannot be listed is left out of a hint
-		if _, found := formatOf(inside); found {
-			tables = append(tables, name)
-		} else if depth > 1 {
-			tables = append(tables, tablesUnder(ctx, store, name, inside, depth-1)...)
-		}
-	}
-	return tables
 }

@@ -28,7 +28,9 @@ type history struct {
 	random *rand.Rand
 	dir    string
 	rows   []map[string]table.Value
-	serial int
+	// forgotten counts the rows that came before those.
+	forgotten int
+	serial    int
 	// slotFor is that of a new table with the same partitions.
 	slotFor func([]table.Value) (table.Slot, error)
 }
@@ -108,14 +110,15 @@ func (h *history) append(rows []map[string]table.Value) (size int64) {
 	fixture.WriteParquet(h.T, folder+"/rows", source.Snapshot.Schema, h.batch(source.Snapshot.Schema, rows))
 	_, source.Snapshot.PartitionColumns = source.Table.Schema()
 	importer := rewrite.Importer{Source: source, Output: fixture.Must(rewrite.NewOutput(source.Snapshot.Schema, source.Table.Settings())), SlotFor: h.slotFor}
-	importer.Transaction = fixture.Must(source.Table.Begin(h.Context(), table.Work{}))
+	transaction := fixture.Must(source.Table.Begin(h.Context(), table.Work{}))
+	importer.Drafter = transaction
 	change := fixture.Must(importer.Run(h.Context(), storage.NewLocal(folder), "rows"))
 	if h.format.name == "hudi" {
 		for _, added := range change {
 			writeFiles(h.T, h.dir, map[string]string{filepath.Join(added.Slot.Dir, ".hoodie_partition_metadata"): ""})
 		}
 	}
-	fixture.Must(importer.Transaction.Commit(h.Context(), change))
+	fixture.Must(transaction.Commit(h.Context(), change))
 	h.rows = append(h.rows, rows...)
 	for _, added := range change {
 		size += added.Added[0].Size

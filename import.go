@@ -115,7 +115,8 @@ func fill(ctx context.Context, importer *rewrite.Importer, sources *sourceFiles)
 	if err := importer.Store.CheckCommits(ctx); err != nil {
 		return "", nil, err
 	}
-	if importer.Transaction, err = importer.Table.Begin(ctx, table.Work{}); err != nil {
+	transaction, err := importer.Table.Begin(ctx, table.Work{})
+	if importer.Drafter = transaction; err != nil {
 		return "", nil, err
 	}
 	changes := make([]table.Change, len(sources.names))
@@ -124,10 +125,10 @@ func fill(ctx context.Context, importer *rewrite.Importer, sources *sourceFiles)
 		return err
 	})
 	if change = slices.Concat(changes...); err == nil {
-		version, err = importer.Transaction.Commit(ctx, change)
+		version, err = transaction.Commit(ctx, change)
 	}
 	if err != nil {
-		abandon(ctx, importer.Transaction, err)
+		abandon(ctx, transaction, err)
 	}
 	return version, change, err
 }

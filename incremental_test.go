@@ -18,8 +18,8 @@ import (
 func (h *history) grow(rows int, row func(id int) []table.Value) int64 {
 	added := make([]map[string]table.Value, rows)
 	for i := range added {
-		added[i] = map[string]table.Value{"_hoodie_record_key": {Bytes: fmt.Append(nil, len(h.rows)+i)}}
-		for c, v := range row(len(h.rows) + i) {
+		added[i] = map[string]table.Value{"_hoodie_record_key": {Bytes: fmt.Append(nil, h.forgotten+len(h.rows)+i)}}
+		for c, v := range row(h.forgotten + len(h.rows) + i) {
 			added[i][testSchema[c].Name] = v
 		}
 	}
@@ -35,8 +35,7 @@ func inBothFormats(t *testing.T, test func(h *history)) {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
 			h := newHistory(t, i)
-			// Hudi's usual bloom filter would be far larger than these files.
-			h.options.Properties = map[string]string{"hoodie.index.bloom.num_entries": "100", "hoodie.index.bloom.fpp": "0.1"}
+			h.options.Properties = SmallBloomFilter
 			test(h)
 		})
 	}

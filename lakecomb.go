@@ -64,16 +64,22 @@ const (
 // Table is a handle on a table. It holds no resources, and each of its methods starts from the
 // table's newest state. It is safe for concurrent use.
 type Table struct {
-	name    string
-	store   storage.Store
-	format  format
-	options OpenOptions
-	catalog any
+	// given is what it was opened by.
+	name, given string
+	store       storage.Store
+	format      format
+	options     OpenOptions
+	catalog     any
 }
 
 // Open finds the table at a path, a file: URL or an s3:// URL, or by its name in a catalog, and
 // detects its format. S3 is reached with the credentials, region and endpoint that the AWS tools use.
 func Open(ctx context.Context, location string, options OpenOptions) (*Table, error) {
+	return openTable(ctx, new(storage.Clients), location, options)
+}
+
+func openTable(ctx context.Context, clients *storage.Clients, given string, options OpenOptions) (*Table, error) {
+	location := given
 	err := checkThreads(options.Threads)
 	if err == nil {
 		options.Lock, err = parseLock(options.Lock)
@@ -85,12 +91,12 @@ func Open(ctx context.Context, location string, options OpenOptions) (*Table, er
 	if err != nil {
 		return nil, err
 	}
-	store, err := storeAt(ctx, location)
+	store, err := storeIn(ctx, clients, location)
 	if err != nil {
 		return nil, err
 	}
 	options.Options, options.Properties = maps.Clone(options.Options), maps.Clone(options.Properties)
-	t := &Table{name: nameOf(location), store: store, options: options, catalog: catalog}
+	t := &Table{name: nameOf(location), given: given, store: store, options: options, catalog: catalog}
 	if t.format, err = detect(ctx, store, location); err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
 	}
@@ -118,10 +124,14 @@ func (t *Table) open(ctx context.Context, store storage.Store, scratch table.Scr
 	} else if scratch.Memory == 0 {
 		scratch.Memory = work.DefaultMemory()
 	}
-	return t.format.open(ctx, store, table.OpenOptions{
+	return t.format.open(ctx, store, t.openOptions(scratch))
+}
+
+func (t *Table) openOptions(scratch table.Scratch) table.OpenOptions {
+	return table.OpenOptions{
 		Branch: t.options.Branch, Options: t.options.Options, Properties: t.options.Properties,
 		Lock: string(t.options.Lock), Catalog: t.catalog, Threads: t.options.Threads, Scratch: scratch,
-	})
+	}
 }
 
 func checkThreads(threads int) error {

@@ -19,16 +19,19 @@ func locate(ctx context.Context, name string, options OpenOptions) (location str
 	} else if options.Catalog == "" {
 		return name, nil, nil
 	}
-	i := slices.IndexFunc(formats, func(f format) bool { return f.locate != nil })
-	return formats[i].locate(ctx, options.Catalog, options.CatalogOptions, name)
+	return catalogFormat().locate(ctx, options.Catalog, options.CatalogOptions, name)
 }
 
-// storeAt leaves the location out of its errors, since a wrong one may hold a password.
 func storeAt(ctx context.Context, location string) (storage.Store, error) {
+	return storeIn(ctx, new(storage.Clients), location)
+}
+
+// storeIn leaves the location out of its errors, since a wrong one may hold a password.
+func storeIn(ctx context.Context, clients *storage.Clients, location string) (storage.Store, error) {
 	if location == "" {
 		return nil, table.Usagef("the path is empty")
 	}
-	store, err := storage.At(ctx, location)
+	store, err := clients.At(ctx, location)
 	switch {
 	case err == nil || errors.Is(err, storage.ErrNoCredentials) || ctx.Err() != nil:
 		return store, err

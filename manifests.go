@@ -102,6 +102,10 @@ func (t *Table) sortManifests(ctx context.Context, store storage.Store, options 
 	return result, nil
 }
 
+// manifestRunsWorthSorting is the number of sorted runs from which planning gains clearly. Each commit
+// adds one, so fewer are usual.
+const manifestRunsWorthSorting = 10
+
 func describeManifests(report *table.ManifestReport, dryRun bool) *ManifestResult {
 	result := &ManifestResult{
 		Result: newResult(report.Version, dryRun), Order: report.Order, Key: report.Key, Fallback: report.Fallback,
@@ -116,6 +120,9 @@ func describeManifests(report *table.ManifestReport, dryRun bool) *ManifestResul
 		if result.Groups = append(result.Groups, group); report.Committed {
 			result.BytesRead += group.Bytes
 		}
+	}
+	if before := report.Before; len(report.Groups) > 0 && before.Runs >= manifestRunsWorthSorting {
+		result.ExpectedGain = before.Bytes - before.Bytes/int64(before.Runs)
 	}
 	for _, file := range report.Waiting {
 		result.Skipped = append(result.Skipped, Skipped{file.Path, "beyond manifest-sort.max-rewrite-size; run again, or use --full"})

@@ -77,6 +77,10 @@ type OptimizeOptions struct {
 	// DryRun returns the plan and writes nothing.
 	DryRun bool
 
+	// Dispatcher, if set, has other processes rewrite the groups. A step is then up to 500 groups and,
+	// by default, 256 GiB. If it has a job under way on the table, the run finishes that one instead.
+	Dispatcher Dispatcher
+
 	// Progress, if set, is called as work gets done, never from two threads at once.
 	Progress func(Progress)
 }
@@ -105,6 +109,12 @@ func (t *Table) Optimize(ctx context.Context, options OptimizeOptions) (*Optimiz
 }
 
 func (t *Table) optimize(ctx context.Context, journal *storage.Journal, options OptimizeOptions) (result *OptimizeResult, err error) {
+	var running string
+	if options.Dispatcher != nil && !options.DryRun && !options.ScheduleOnly {
+		if running, err = t.runningJob(ctx, options.Dispatcher); err != nil {
+			return nil, err
+		}
+	}
 	source, err := t.source(ctx, journal, table.Scratch{Memory: options.Memory, TempDir: options.TempDir}, "")
 	if err != nil {
 		return nil, err
@@ -114,7 +124,9 @@ func (t *Table) optimize(ctx context.Context, journal *storage.Journal, options 
 		return nil, err
 	}
 	notices, err := guard(ctx, source.Table, options.DryRun)
-	if r.notices = append(r.notices, notices...); err == nil {
+	if r.table, r.notices = t, append(r.notices, notices...); err == nil && running != "" {
+		return r.resume(ctx, running)
+	} else if err == nil {
 		err = r.makePlan(ctx)
 	}
 	if err == nil {

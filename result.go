@@ -16,6 +16,9 @@ type Result struct {
 	// A dry run has neither.
 	BytesRead    int64 `json:"bytes_read"`
 	BytesWritten int64 `json:"bytes_written"`
+	// ExpectedGain estimates the bytes that the plan saves a narrow query, with up to 4 MiB for each file
+	// that it need not open.
+	ExpectedGain int64 `json:"expected_gain"`
 	// Groups is the plan. The files of a group are rewritten together.
 	Groups []Group `json:"groups"`
 	// Skipped lists the files that could use a rewrite but do not get one.
@@ -68,6 +71,10 @@ type WaitingFile struct {
 	Path       string    `json:"path"`
 	Created    time.Time `json:"created"`
 	AgeSeconds float64   `json:"age_seconds"`
+}
+
+func waiting(file table.DataFile) *WaitingFile {
+	return &WaitingFile{file.Path, file.Created.UTC(), max(0, time.Since(file.Created).Round(time.Millisecond).Seconds())}
 }
 
 // Totals sums up some data files.

@@ -14,6 +14,7 @@ import (
 
 // run is one call of Optimize, with its options resolved against the table.
 type run struct {
+	table   *Table
 	options OptimizeOptions
 	job     rewrite.Job
 	policy  plan.Policy
@@ -51,7 +52,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 		return err
 	}
 	err = r.probe(ctx)
-	for i := 0; i < len(r.plan.Groups) && err == nil; i++ {
+	for i := 0; i < len(r.plan.Groups) && err == nil && r.options.Dispatcher == nil; i++ {
 		err = r.job.CheckRoom(r.plan.Groups[i])
 	}
 	return err
@@ -118,7 +119,8 @@ func (r *run) work(groups []plan.Group) table.Work {
 func (r *run) by() []string { return r.job.Snapshot.Schema.Select(r.job.By).Names() }
 
 // rewrite runs as many groups at once as the threads and the memory allow.
-func (r *run) rewrite(ctx context.Context, groups []plan.Group) (table.Change, error) {
+func (r *run) rewrite(ctx context.Context, transaction table.Transaction, groups []plan.Group) (table.Change, error) {
+	r.job.Drafter = transaction
 	change, memory := make(table.Change, len(groups)), semaphore.NewWeighted(r.job.Memory())
 	return change, r.job.Pool.Overlap(ctx, len(groups), func(ctx context.Context, i int) (err error) {
 		need := r.job.Need(groups[i])

@@ -28,12 +28,18 @@ func (r *run) runSteps(ctx context.Context, journal *storage.Journal) error {
 	if r.options.Progress != nil {
 		r.job.Progress = r.tracker()
 	}
+	mostBytes, mostGroups := cmp.Or(r.options.StepSize, usualStepSize), len(r.plan.Groups)
+	step := func(groups []plan.Group) error { return r.step(ctx, journal, groups, r.rewrite) }
+	if r.options.Dispatcher != nil {
+		mostBytes, mostGroups = cmp.Or(r.options.StepSize, dispatchedStepSize), maxTasks
+		step = func(groups []plan.Group) error { return r.dispatch(ctx, groups) }
+	}
 	for groups := r.plan.Groups; len(groups) > 0; {
 		n, size := 0, int64(0)
-		for ; n < len(groups) && (r.pending != nil || size < cmp.Or(r.options.StepSize, usualStepSize)); n++ {
+		for ; n < len(groups) && (r.pending != nil || size < mostBytes && n < mostGroups); n++ {
 			size += groups[n].Size()
 		}
-		if err := r.step(ctx, journal, slices.Clone(groups[:n])); err != nil {
+		if err := step(slices.Clone(groups[:n])); err != nil {
 			return err
 		}
 		groups = groups[n:]
@@ -41,20 +47,31 @@ func (r *run) runSteps(ctx context.Context, journal *storage.Journal) error {
 	return nil
 }
 
-func (r *run) step(ctx context.Context, journal *storage.Journal, groups []plan.Group) error {
-	transaction, err := r.job.Table.Begin(ctx, r.work(groups))
-	for err != nil {
-		before := len(groups)
+// announce tries groups, and again without those that it loses to other writers. It returns the rest.
+func (r *run) announce(groups []plan.Group, try func([]plan.Group) error) ([]plan.Group, error) {
+	for len(groups) > 0 {
+		err, before := try(groups), len(groups)
 		if groups = slices.DeleteFunc(groups, func(g plan.Group) bool { return r.giveUp(g, err) }); len(groups) == before {
-			return err
-		} else if len(groups) == 0 {
-			return nil
+			return groups, err
 		}
-		transaction, err = r.job.Table.Begin(ctx, r.work(groups))
 	}
-	r.job.Transaction = transaction
+	return nil, nil
+}
+
+// step commits the new files that produce makes of some groups.
+func (r *run) step(ctx context.Context, journal *storage.Journal, groups []plan.Group,
+	produce func(context.Context, table.Transaction, []plan.Group) (table.Change, error),
+) error {
+	var transaction table.Transaction
+	groups, err := r.announce(groups, func(groups []plan.Group) (err error) {
+		transaction, err = r.job.Table.Begin(ctx, r.work(groups))
+		return err
+	})
+	if err != nil || len(groups) == 0 {
+		return err
+	}
 	var version string
-	change, err := r.rewrite(ctx, groups)
+	change, err := produce(ctx, transaction, groups)
 	for err == nil && version == "" && len(change) > 0 {
 		if version, err = transaction.Commit(ctx, change); err != nil {
 			change, err = r.without(ctx, change, err)

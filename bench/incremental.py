@@ -38,17 +38,31 @@ def appends(bench: Bench) -> None:
     rows: list[list[object]] = []
     for name, cluster in {"Lakecomb": lakecomb, "Paimon": paimon}.items():
         table = bench.database / f"grown_{name.lower()}"
-        for source in sources:
+        ratios = []
+        for n, source in enumerate(sources):
             adopt(table, [source], options)
             cluster(table)
+            if n >= APPENDS // 2 and cluster is lakecomb:
+                lakecomb(copy := bench.copy(table), "--full")
+                ratios.append(share_read(bench.live_files(table), BY) / share_read(bench.live_files(copy), BY))
         written = sum(path.stat().st_size for path in table.rglob("*.parquet")) - appended
         files = bench.live_files(table)
         share = share_read(files, BY)
         cluster(table, "--full")
         best = share_read(bench.live_files(table), BY)
         rows.append([name, len(files), f"{written / appended:.2f}", f"{share:.1%}", f"{best:.1%}", f"{share / best:.2f}"])
+        rows[-1].append(f"{max(ratios):.2f}" if ratios else "")
     print_table(
-        ["", "Files", "Bytes written to appended (target: 5)", "A 1% range reads", "After a full run", "Ratio (target: 2)"], *rows
+        [
+            "",
+            "Files",
+            "Bytes written to appended (target: 5)",
+            "A 1% range reads",
+            "After a full run",
+            "Ratio (target: 2)",
+            "At worst, from append 51 on",
+        ],
+        *rows,
     )
 
 

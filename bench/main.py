@@ -10,6 +10,7 @@ import latency
 import manifests
 import memory
 import queries
+import service
 import skipping
 import speed
 from harness import Bench
@@ -28,6 +29,8 @@ BENCHMARKS = {
     "curves": hudi_tables.curves,
     "planning": hudi_tables.planning,
     "backlog": hudi_tables.backlog,
+    "idle": service.idle,
+    "workers": service.workers,
     "latency": latency.run,
 }
 

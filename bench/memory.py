@@ -109,8 +109,8 @@ def hard(bench: Bench) -> None:
         for layout in ["sort", "kd"]:
             done = bench.lakecomb("optimize", copy := bench.copy(table), "--by", "x,y", "--layout", layout, "--memory", BUDGET)
             assert len(done.result["groups"]) == 1 and bench.lakecomb("fingerprint", copy).result["fingerprint"] == before
-            row += [f"{done.seconds:.0f} s", f"{done.peak_bytes / MIB:.0f} MiB"]
+            row.append(f"{done.peak_bytes / MIB:.0f} MiB")
         rows.append(row)
         shutil.rmtree(source)
         shutil.rmtree(table)
-    print_table([f"Table, at `--memory {BUDGET}`", "`sort`", "Peak memory", "`kd`", "Peak memory"], *rows)
+    print_table([f"Table, at `--memory {BUDGET}`", "Peak memory of `sort`", "Of `kd`"], *rows)

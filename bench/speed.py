@@ -22,6 +22,7 @@ def duck(bench: Bench, table: Path, *memory: str) -> Run:
 
 def run(bench: Bench) -> None:
     table = bench.load("orders")
+    bench.spark.conf.set("spark.sql.ansi.enabled", "false")  # else Paimon's curves refuse a date
 
     def lakecomb(words: str) -> Callable[[], Run]:
         return lambda: bench.lakecomb("optimize", bench.copy(table), "--by", BY, "--layout", *words.split())

@@ -1,16 +1,21 @@
 """Lakecomb processes that loop beside a writer, or are killed."""
 
+import base64
 import itertools
 import json
+import os
 import random
+import re
+import signal
 import subprocess
 import threading
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from workers import Temporal, await_line
 
 
 @contextmanager
@@ -65,3 +70,50 @@ def kill_at_random(lakecomb, folder, table, form, flags, read, kills=50):
     assert lakecomb(*command)["committed"] and sorted(read()) == rows
     assert lakecomb("orphans", table, "--older-than", "0s")["files"] == []
     return swept
+
+
+def survive_kills(lakecomb, folder, table, form, flags, read):
+    """Has three workers cluster a new table, while one of them, the coordinator and Temporal are each killed."""
+    rows = [(i, i * 37 % 101) for i in range(60000)]
+    for n in range(2):
+        ids, xs = zip(*rows[n::2], strict=True)
+        pq.write_table(pa.table({"id": ids, "x": xs, "p": [i % 9 for i in ids]}), folder / f"{n}.parquet")
+    lakecomb("import", folder, table, "--format", form, "--partition-by", "p")
+    with ExitStack() as ends:
+
+        def owned(process):
+            ends.enter_context(process)
+            ends.callback(process.kill)
+            return process
+
+        temporal = Temporal(folder / "temporal.db")
+        ends.callback(temporal.kill)
+        victim = owned(temporal.worker(lakecomb.binary))
+        command = ["optimize", table, "--by", "x", "--temporal", temporal.address, *flags]
+        coordinator = owned(subprocess.Popen([lakecomb.binary, *command]))
+        for _ in range(2):
+            await_line(victim, "msg=rewriting")
+        victim.send_signal(signal.SIGSTOP)
+        others = [owned(temporal.worker(lakecomb.binary)) for _ in range(2)]
+        victim.kill()
+        assert "msg=rewritten" not in victim.stderr.read(), "it was to die in the middle of a group"
+        coordinator.kill()
+        temporal.kill()
+        temporal.start()
+
+        result = lakecomb(*command)
+        assert (len(result["groups"]), len(result["versions"]), result["after"]["files"]) == (9, 1, 9)
+        assert "earlier one began" in result["notices"][0]
+        assert sorted(read()) == rows
+        state = lakecomb("inspect", table)
+        assert (state["files"], state["operations"], state["version"]) == (9, [], result["version"])
+        assert not lakecomb(*command)["committed"]
+
+        (workflow,) = json.loads(temporal.ask("workflow", "list").stdout)
+        history = temporal.ask("workflow", "show", "--workflow-id", workflow["execution"]["workflowId"]).stdout
+        payloads = [base64.b64decode(data) for data in re.findall(r'"data": *"([^"]*)"', history)]
+        assert len(payloads) > 9 and max(map(len, payloads)) < 200 and re.search(r'"attempt": *[2-9]', history)
+        assert os.environ["AWS_SECRET_ACCESS_KEY"] not in history + str(payloads)
+        for worker in others:
+            worker.terminate()
+            assert worker.wait(60) == 0

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -120,6 +121,7 @@ TABLE is a path, a file: URL or an s3:// URL, or with --catalog a name such as d
 Exit status: 0 done or nothing to do, 1 failure, 2 bad usage, 3 table feature not supported,
 4 lost to another writer (safe to run again).`,
 		Example:       "  lakecomb demo\n  lakecomb optimize warehouse/db.db/trips --by pickup,fare",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -127,8 +129,20 @@ Exit status: 0 done or nothing to do, 1 failure, 2 bad usage, 3 table feature no
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
-	root.AddCommand(a.demo(), a.importCommand(), a.inspect(), a.explain(), a.optimize(), a.manifests(), a.fingerprint(), a.expire(), a.orphans())
+	root.AddCommand(a.demo(), a.importCommand(), a.inspect(), a.explain(), a.optimize(), a.manifests(), a.fingerprint(), a.expire(), a.orphans(), a.serve(), a.worker())
+	completeFlags(root)
 	return root
+}
+
+// release is set by the linker in a release's build.
+var release string
+
+// version falls back on what Go knows of the source.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
 }
 
 // run adapts a command's body.
@@ -155,6 +169,6 @@ func (a *app) emit(result any, text func(p *page)) error {
 
 func (a *app) warn(notices []string) {
 	for _, notice := range notices {
-		fmt.Fprintln(a.stderr, "notice:", safe(notice))
+		fmt.Fprintln(a.stderr, "notice:", table.Printable(notice))
 	}
 }

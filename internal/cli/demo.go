@@ -12,6 +12,7 @@ import (
 
 	"lakecomb"
 	"lakecomb/internal/demo"
+	"lakecomb/internal/table"
 )
 
 var demoQueries = []string{"pickup between '2026-01-10 06:00' and '2026-01-10 12:00'", "fare > 150", "pickup < '2026-01-02' and fare < 5"}
@@ -100,7 +101,7 @@ func (a *app) runDemo(ctx context.Context, r *demoResult, source, location strin
 func (p *page) demo(r *demoResult) {
 	location := "trips"
 	if r.Table != "" {
-		location = shellWord(r.Table)
+		location = table.ShellWord(r.Table)
 	}
 	p.imported(r.Import, location)
 	p.line("")

@@ -22,7 +22,7 @@ The condition takes comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT and parenthe
 	}
 	command.Flags().Var(textFlag("EXPR", &options.Where), "where", "the query's SQL condition")
 	command.Flags().Var(textFlag("VERSION", &options.Version), "at", atUsage)
-	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table, _ string) error {
+	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
 		if options.Where == "" {
 			return table.Usagef(`give the query's condition with --where, as in --where "id = 42"`)
 		}

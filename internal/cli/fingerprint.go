@@ -21,7 +21,7 @@ if they hold the same rows, duplicates counted, in whatever order and files.`,
 		Example: "  lakecomb fingerprint trips\n  lakecomb fingerprint trips --at 41",
 	}
 	command.Flags().Var(textFlag("VERSION", &version), "at", atUsage)
-	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table, _ string) error {
+	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
 		f, err := t.Fingerprint(ctx, version)
 		if err != nil {
 			return err

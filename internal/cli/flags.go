@@ -157,9 +157,17 @@ func arguments(names ...string) cobra.PositionalArgs {
 
 const threadsUsage = "threads to use (default: one for each core)"
 
-// tableCommand gives a command a TABLE argument and the flags that open it.
-func (a *app) tableCommand(command *cobra.Command, body func(ctx context.Context, t *lakecomb.Table, location string) error) *cobra.Command {
-	var options lakecomb.OpenOptions
+// locationOrCatalog accepts one argument, or with a catalog none.
+func locationOrCatalog(name string, options *lakecomb.OpenOptions) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 && options.Catalog != "" {
+			return nil
+		}
+		return arguments(name)(command, args)
+	}
+}
+
+func openFlags(command *cobra.Command, options *lakecomb.OpenOptions) {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.Var(textFlag("NAME", &options.Branch), "branch", "work on this branch")
@@ -169,6 +177,12 @@ func (a *app) tableCommand(command *cobra.Command, body func(ctx context.Context
 	flags.Var(optionsFlag(&options.CatalogOptions), "catalog-option", "an option of the catalog, by Paimon's name, such as warehouse (repeatable)")
 	flags.Var(textFlag("NAME", &options.Lock), "lock", "none, or the lock that Hudi's writers take: storage or filesystem")
 	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)
+}
+
+// tableCommand gives a command a TABLE argument and the flags that open it.
+func (a *app) tableCommand(command *cobra.Command, body func(ctx context.Context, t *lakecomb.Table) error) *cobra.Command {
+	var options lakecomb.OpenOptions
+	openFlags(command, &options)
 	command.Args = arguments("TABLE")
 	command.RunE = a.run(func(ctx context.Context, args []string) error {
 		limitThreads(options.Threads)
@@ -176,7 +190,7 @@ func (a *app) tableCommand(command *cobra.Command, body func(ctx context.Context
 		if err != nil {
 			return err
 		}
-		return body(ctx, t, args[0])
+		return body(ctx, t)
 	})
 	return command
 }

@@ -1,39 +1,89 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"lakecomb"
+	"lakecomb/internal/report"
 	"lakecomb/internal/table"
 )
 
 func (a *app) inspect() *cobra.Command {
+	var options lakecomb.InspectOptions
+	var open lakecomb.OpenOptions
+	var html string
 	command := &cobra.Command{
-		Use:     "inspect TABLE",
-		Short:   "Show a table's files, sizes and small files, by partition",
-		Example: "  lakecomb inspect warehouse/db.db/trips",
+		Use:   "inspect TABLE",
+		Short: "Show a table's health and the command that would help, or rank a warehouse's tables",
+		Long: `Show a table's file sizes, overlap, manifests and pending work, and the command that would help.
+Given a warehouse or a database, or only --catalog, rank its tables by need.`,
+		Example: `  lakecomb inspect warehouse/db.db/trips
+  lakecomb inspect warehouse/db.db/trips --by pickup,fare --html trips.html
+  lakecomb inspect warehouse/db.db/trips --queries queries.sql
+  lakecomb inspect warehouse`,
 	}
-	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table, location string) error {
-		report, err := t.Inspect(ctx)
+	flags := command.Flags()
+	flags.Var(columnsFlag(&options.By), "by", "columns to advise on and to draw (default: those that it is clustered by)")
+	flags.Var(linesFlag(&options.Queries), "queries", "recommend a layout for the WHERE clauses in a file, one to a line")
+	flags.Var(textFlag("FILE", &html), "html", "also write a page with pictures")
+	flags.Var(textFlag("VERSION", &options.Before), "before", "the earlier version in the pictures (default: the one before the newest)")
+	openFlags(command, &open)
+	command.Args = locationOrCatalog("TABLE", &open)
+	command.RunE = a.run(func(ctx context.Context, args []string) error {
+		limitThreads(open.Threads)
+		location := strings.Join(args, "")
+		if options.Picture = html != ""; options.Before != "" && html == "" {
+			return table.Usagef("--before is for the pictures of --html")
+		}
+		t, err := lakecomb.Open(ctx, location, open)
+		if err != nil && (open.Catalog == "" || !strings.Contains(location, ".")) {
+			warehouse := lakecomb.NewWarehouse(location, open)
+			if names, failure := warehouse.Tables(ctx); len(names) > 0 && names[0] != "." {
+				return a.rank(ctx, warehouse, names, open, options, html)
+			} else if location == "" {
+				return cmp.Or(failure, fmt.Errorf("the catalog has no table"))
+			}
+		}
 		if err != nil {
 			return err
 		}
-		target := shellWord(location)
-		if branch := command.Flag("branch").Value.String(); branch != "" {
-			target += " --branch " + shellWord(branch)
+		found, err := t.InspectWith(ctx, options)
+		if err == nil {
+			err = writePage(html, report.Table{Name: path.Base(location), Inspection: found}.Write)
 		}
-		if command.Flag("catalog").Changed {
-			target += " --catalog …"
+		if err != nil {
+			return err
 		}
-		return a.emit(report, func(p *page) { p.inspection(report, target) })
+		a.warn(found.Notices)
+		return a.emit(found, func(p *page) { p.inspection(found) })
 	})
+	return command
 }
 
-func (p *page) inspection(r *lakecomb.Inspection, target string) {
+// writePage does nothing without a name.
+func writePage(name string, write func(io.Writer) error) error {
+	if name == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	return os.WriteFile(name, content.Bytes(), 0o666)
+}
+
+func (p *page) inspection(r *lakecomb.Inspection) {
 	if r.Version == "" {
 		p.line("An empty %s table.", r.Format)
 		return
@@ -41,6 +91,38 @@ func (p *page) inspection(r *lakecomb.Inspection, target string) {
 	p.line("A %s table at version %s. Files should be %s, and are small under %s.",
 		r.Format, r.Version, table.FormatSize(r.TargetFileSize), table.FormatSize(r.SmallFileSize))
 	p.line("")
+	p.partitions(r)
+	p.sizes(r.Sizes)
+	p.columns(r.Columns)
+	if r.DeletedRows > 0 {
+		p.line("The files also hold %s.", table.Count(r.DeletedRows, "deleted row"))
+	}
+	if m := r.Manifests; m != nil {
+		p.line("Of %s, planning opens up to %d for one bucket and %d for one partition.", table.Count(m.Manifests, "manifest"), m.OneBucket, m.OnePartition)
+	}
+	if file := r.OldestWaiting; file != nil {
+		p.line("The oldest file that waits for a rewrite is %s old.", table.FormatAge(file.AgeSeconds))
+	}
+	for _, o := range r.Operations {
+		p.line("The %s %s has been %s for %s%s.", o.Action, o.Name, o.State, table.FormatAge(max(0, time.Since(o.Since).Seconds())),
+			map[bool]string{true: ", and seems stuck"}[o.Stuck])
+	}
+	p.workload(r.Workload)
+	if r.Unsupported != "" {
+		p.line("optimize cannot rewrite this table: %s.", r.Unsupported)
+	} else if len(r.Advice) == 0 && len(r.By) > 0 {
+		p.line("There are no small files to merge, and no new ones to cluster by %s.", strings.Join(r.By, ", "))
+	} else if len(r.Advice) == 0 {
+		p.line("There are no small files to merge.")
+	}
+	for _, advice := range r.Advice {
+		p.line("")
+		p.line("This rewrites %s: %s.", table.FormatSize(advice.Bytes), advice.Gain)
+		p.line("  %s", advice.Command)
+	}
+}
+
+func (p *page) partitions(r *lakecomb.Inspection) {
 	row := func(label string, t lakecomb.Totals) []string {
 		return []string{label, number(t.Files), number(t.SmallFiles), table.FormatSize(t.Bytes), table.FormatSize(t.Bytes / int64(max(1, t.Files))), number(t.Rows)}
 	}
@@ -56,20 +138,49 @@ func (p *page) inspection(r *lakecomb.Inspection, target string) {
 		}
 	}
 	p.grid(5, append(rows, row("all", r.Totals))...)
-	p.line("")
 	if len(partitions) > most {
 		p.line("These are the %d of %s partitions with the most small files; --json lists them all.", most, number(len(partitions)))
 	}
-	if r.DeletedRows > 0 {
-		p.line("The files also hold %s.", table.Count(r.DeletedRows, "deleted row"))
+	p.line("")
+}
+
+func bar(share float64) string { return strings.Repeat("█", int(share*24+0.99)) }
+
+func (p *page) sizes(bins []lakecomb.SizeBin) {
+	if len(bins) == 0 {
+		return
 	}
-	switch {
-	case r.Unsupported != "":
-		p.line("optimize cannot rewrite this table: %s.", r.Unsupported)
-	case r.FilesToRewrite == 0:
-		p.line("There are no small files to merge.")
-	default:
-		p.line("This merges %s (%s); add --by COLS to cluster them too:", table.Count(r.FilesToRewrite, "file"), table.FormatSize(r.BytesToRewrite))
-		p.line("  lakecomb optimize %s", target)
+	most, rows := slices.MaxFunc(bins, func(a, b lakecomb.SizeBin) int { return a.Files - b.Files }), [][]string{{"size under", "files"}}
+	for _, bin := range bins {
+		rows = append(rows, []string{table.FormatSize(bin.Under), number(bin.Files), bar(float64(bin.Files) / float64(most.Files))})
+	}
+	p.grid(1, rows...)
+	p.line("")
+}
+
+func (p *page) columns(columns []lakecomb.ColumnHealth) {
+	if len(columns) == 0 {
+		return
+	}
+	rows := [][]string{{"column", "files deep", "at most", "a narrow filter reads"}}
+	for _, c := range columns {
+		rows = append(rows, []string{c.Name, fmt.Sprintf("%.1f", c.Depth), number(c.MaxDepth), table.FormatShare(c.ShareRead), bar(c.ShareRead)})
+	}
+	p.grid(3, rows...)
+	p.line("")
+}
+
+func (p *page) workload(w *lakecomb.Workload) {
+	if w == nil {
+		return
+	}
+	now := fmt.Sprintf("The queries read files that hold %s of the table.", table.FormatShare(w.FileShareNow))
+	if len(w.By) == 0 {
+		p.line("%s No clustering would help them.", now)
+	} else {
+		p.line("%s Clustered by %s, that would be %s, and %s by row groups.", now, strings.Join(w.By, ", "), table.FormatShare(w.FileShare), table.FormatShare(w.ShareRead))
+	}
+	if w.ManifestOrder != "" && w.ManifestOrder != lakecomb.OrderAuto {
+		p.line("The manifest order that suits them is %s.", w.ManifestOrder)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"lakecomb"
 	"lakecomb/internal/table"
+	"lakecomb/internal/temporal"
 )
 
 const (
@@ -21,6 +22,7 @@ const (
 
 func (a *app) optimize() *cobra.Command {
 	var options lakecomb.OptimizeOptions
+	var remote temporal.Options
 	command := &cobra.Command{
 		Use:   "optimize TABLE",
 		Short: "Merge small files and cluster their rows",
@@ -50,13 +52,17 @@ The new files are read back and compared with the old ones before the commit.`,
 	flags.Var(dirFlag(&options.TempDir), "temp-dir", tempDirUsage)
 	flags.BoolVar(&options.NoVerify, "no-verify", false, "commit without reading the new files back")
 	flags.BoolVar(&options.DryRun, "dry-run", false, dryRunUsage)
-	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table, _ string) error {
-		result, took, err := a.runOptimize(ctx, t, options)
-		if err != nil {
-			return err
-		}
-		return a.emit(result, func(p *page) { p.optimized(result, took) })
+	a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
+		return a.dispatching(ctx, remote, &options, func() error {
+			result, took, err := a.runOptimize(ctx, t, options)
+			if err != nil {
+				return err
+			}
+			return a.emit(result, func(p *page) { p.optimized(result, took) })
+		})
 	})
+	temporalFlags(command, &remote)
+	return command
 }
 
 const tempDirUsage = "folder for what does not fit in memory (default: the system's)"
@@ -118,20 +124,7 @@ func (p *page) optimized(r *lakecomb.OptimizeResult, took time.Duration) {
 
 func (p *page) waiting(file *lakecomb.WaitingFile) {
 	if file != nil {
-		p.line("The oldest file left waiting is %s old: %s", age(file.AgeSeconds), file.Path)
-	}
-}
-
-func age(seconds float64) string {
-	switch n := int64(seconds); {
-	case n < 120:
-		return table.Count(n, "second")
-	case n < 120*60:
-		return table.Count(n/60, "minute")
-	case n < 48*3600:
-		return table.Count(n/3600, "hour")
-	default:
-		return table.Count(n/86400, "day")
+		p.line("The oldest file left waiting is %s old: %s", table.FormatAge(file.AgeSeconds), file.Path)
 	}
 }
 

@@ -3,20 +3,18 @@ package cli
 import (
 	"bytes"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
+
+	"lakecomb/internal/table"
 )
 
-// page is text for a terminal. Everything on it passes through safe.
+// page is text for a terminal. Everything on it is made printable.
 type page struct{ bytes.Buffer }
 
 func (p *page) line(format string, args ...any) {
-	p.WriteString(safe(fmt.Sprintf(format, args...)) + "\n")
+	p.WriteString(table.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // grid writes a table whose first column is a label and whose others are figures.
@@ -25,7 +23,7 @@ func (p *page) grid(figures int, rows ...[]string) {
 	var widths []int
 	for _, row := range rows {
 		for i := range row {
-			if row[i] = safe(row[i]); i == len(widths) {
+			if row[i] = table.Printable(row[i]); i == len(widths) {
 				widths = append(widths, 0)
 			}
 			widths[i] = max(widths[i], runewidth.StringWidth(row[i]))
@@ -44,44 +42,12 @@ func (p *page) grid(figures int, rows ...[]string) {
 	}
 }
 
-// safe escapes whatever a terminal would obey rather than show, since names and values come from tables.
-func safe(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			out.WriteString(text[:size])
-		} else {
-			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
-
 func safeLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i := range lines {
-		lines[i] = safe(lines[i])
+		lines[i] = table.Printable(lines[i])
 	}
 	return strings.Join(lines, "\n")
 }
 
-// number groups the digits in threes.
-func number[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:=,@%+-]+$`)
-
-// shellWord quotes text for a command that the user may copy.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
+func number[N int | int64](n N) string { return table.FormatNumber(n) }

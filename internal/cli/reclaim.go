@@ -19,7 +19,7 @@ they need. Tags, branches, consumers and changelogs keep theirs.`,
 		Example: "  lakecomb expire trips --dry-run\n  lakecomb expire trips -o snapshot.time-retained=1d",
 	}
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print what would go and delete nothing")
-	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table, _ string) error {
+	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
 		r, err := t.Expire(ctx, options)
 		if err != nil {
 			return err
@@ -44,7 +44,7 @@ Lakecomb left is listed. A writer's files are orphans until it commits, so the a
 	flags.Var(ageFlag(&options.OlderThan), "older-than", "take only files of this age (default: 1d)")
 	flags.BoolVar(&options.Delete, "delete", false, "delete them")
 	flags.BoolVar(&dryRun, "dry-run", false, "delete nothing, even with --delete")
-	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table, _ string) error {
+	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
 		options.Delete = options.Delete && !dryRun
 		r, err := t.Orphans(ctx, options)
 		if err != nil {

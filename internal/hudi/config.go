@@ -61,6 +61,7 @@ func newConfig(stored, overrides map[string]string, lock string) (*config, error
 		indexType:     o.Word("", optIndexType),
 		statsColumns:  table.SplitList(o.Text("", optStatsColumns)),
 	}
+	c.settings.Overrides = overrides
 	const maxBloomBits = 1 << 30
 	switch rate := c.bloom.FalsePositives; {
 	case o.Err != nil || given.Err != nil:

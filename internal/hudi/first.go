@@ -157,3 +157,8 @@ func (c *firstCommit) Abort(ctx context.Context) {
 		_ = c.store.Remove(ctx, name) // without its properties, what stays is no table
 	}
 }
+
+// Adopt implements [table.Transaction].
+func (*firstCommit) Adopt(context.Context, table.Slot, string) (string, error) {
+	return "", errors.New("a table's first files are written by the process that makes it")
+}

@@ -114,6 +114,24 @@ func (t *Table) Schedule(ctx context.Context, work table.Work) (string, error) {
 	return instant, nil
 }
 
+// Unschedule implements [table.Scheduler].
+func (t *Table) Unschedule(ctx context.Context, plan string) error {
+	held, err := t.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer held.Release(ctx)
+	now, err := t.timeline.Read(ctx)
+	if err != nil {
+		return err
+	}
+	requested := t.timeline.Path(timeline.Clustering, timeline.Requested, plan, "")
+	if own := now.Write(plan); own == nil || own.State != timeline.Requested || own.Files[timeline.Requested] != requested {
+		return nil
+	}
+	return t.store.Remove(ctx, requested)
+}
+
 // Pending implements [table.Scheduler].
 func (t *Table) Pending() (plans []table.PendingPlan) {
 	for _, c := range t.view.claims {

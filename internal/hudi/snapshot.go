@@ -44,11 +44,13 @@ func (t *Table) snapshot(ctx context.Context, version string) (*table.Snapshot, 
 		return nil, err
 	}
 	s := &table.Snapshot{Version: asOf, Schema: t.schema.columns, PartitionsInFiles: true, FileSchemas: t.schema.fileSchemas()}
-	if commits := t.timeline.CompletedWrites(); asOf == "" && len(commits) > 0 {
-		s.Version = commits[len(commits)-1].Time
+	for _, commit := range t.timeline.CompletedWrites() {
+		if asOf == "" {
+			s.Previous, s.Version = s.Version, commit.Time
+		}
 	}
 	if s.CheckFile = t.schema.fileCheck(s.FileSchemas); t.config.metaFields {
-		s.Stamped = []int{fileNameColumn}
+		s.Stamped, s.Own = []int{fileNameColumn}, fileNameColumn+1
 	}
 	slots, columns := t.slots()
 	count, clock := 0, t.clock()

@@ -3,6 +3,7 @@ package hudi
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -18,17 +19,31 @@ import (
 
 // transaction is a clustering that is inflight.
 type transaction struct {
+	*drafter
+	lease *lease
+	// markers numbers the lists of markers.
+	markers atomic.Int64
+}
+
+// drafter names the files of an instant.
+type drafter struct {
 	*Table
 	instant string
 	mark    table.Mark
 	recipe  table.Recipe
-	lease   *lease
 	serial  atomic.Int64
 }
 
+func (t *Table) drafter(work table.Work) *drafter {
+	return &drafter{Table: t, instant: work.Plan, mark: work.Mark, recipe: work.Recipe}
+}
+
+// Drafts implements [table.Table]. The work must be that of a stored plan.
+func (t *Table) Drafts(work table.Work) table.Drafter { return t.drafter(work) }
+
 // Begin implements [table.Table]. From here on, Hudi's writers reject updates to the work's file groups.
 func (t *Table) Begin(ctx context.Context, work table.Work) (table.Transaction, error) {
-	tx := &transaction{Table: t, instant: work.Plan, mark: work.Mark, recipe: work.Recipe}
+	tx := &transaction{drafter: t.drafter(work)}
 	held, err := t.acquire(ctx)
 	if err != nil {
 		return nil, err
@@ -82,15 +97,32 @@ func newFileID() string {
 	}
 }
 
-// NewFile implements [table.Transaction].
-func (tx *transaction) NewFile(ctx context.Context, slot table.Slot) (table.Draft, error) {
-	serial := tx.serial.Add(1) - 1
-	name := slice.BaseName(newFileID(), token(serial, tx.mark, tx.recipe), tx.instant)
+// NewFile implements [table.Drafter].
+func (d *drafter) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
+	name := slice.BaseName(newFileID(), token(d.serial.Add(1)-1, d.mark, d.recipe), d.instant)
 	draft := table.Draft{Path: path.Join(slot.Dir, name)}
-	if tx.config.metaFields {
+	if d.config.metaFields {
 		draft.Stamps = []table.Stamp{{Column: fileNameColumn, Text: name}}
 	}
-	return draft, marker.Of(tx.store, ".", tx.instant).Add(ctx, int(serial), draft.Path)
+	return draft, nil
+}
+
+// NewFile implements [table.Transaction].
+func (tx *transaction) NewFile(ctx context.Context, slot table.Slot) (table.Draft, error) {
+	draft, err := tx.drafter.NewFile(ctx, slot)
+	if err == nil {
+		_, err = tx.Adopt(ctx, slot, path.Base(draft.Path))
+	}
+	return draft, err
+}
+
+// Adopt implements [table.Transaction]. The name stays, since the file's rows hold it.
+func (tx *transaction) Adopt(ctx context.Context, slot table.Slot, name string) (string, error) {
+	if file, ok := slice.Parse(name, 0); !ok || file.Instant != tx.instant {
+		return "", fmt.Errorf("%q is not the name of a file of the instant %s", name, tx.instant)
+	}
+	name = path.Join(slot.Dir, name)
+	return name, marker.Of(tx.store, ".", tx.instant).Add(ctx, int(tx.markers.Add(1)-1), name)
 }
 
 // Abort implements [table.Transaction]. What it cannot undo, the next run does.

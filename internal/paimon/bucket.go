@@ -34,13 +34,20 @@ func (s *tableSchema) positions(names []string) []int {
 	return columns
 }
 
-func (t *Table) newBucketFilter(where table.Predicate) *bucketFilter {
-	o := &option.Reader{Stored: t.schema.Options}
-	columns := t.schema.keyColumns()
-	if names := table.SplitList(o.Text("", "bucket-key")); len(names) > 0 {
-		columns = t.schema.positions(names)
+// bucketKey returns the columns that fix a row's bucket, if the table has a fixed number of those.
+func (s *tableSchema) bucketKey(buckets int) []int {
+	o := &option.Reader{Stored: s.Options}
+	if names := table.SplitList(o.Text("", "bucket-key")); buckets <= 0 {
+		return nil
+	} else if len(names) > 0 {
+		return s.positions(names)
 	}
-	if t.config.buckets <= 0 || len(columns) == 0 {
+	return s.keyColumns()
+}
+
+func (t *Table) newBucketFilter(where table.Predicate) *bucketFilter {
+	o, columns := &option.Reader{Stored: t.schema.Options}, t.config.BucketKey
+	if len(columns) == 0 {
 		return nil
 	}
 	keyType, keys := t.schema.columns.Select(columns), [][]table.Value{nil}

@@ -73,6 +73,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		maxRetryWait:      o.Duration(10*time.Second, "commit.max-retry-wait"),
 	}
 	c.Settings = settings(o, schema)
+	c.BucketKey, c.Overrides = schema.bucketKey(c.buckets), overrides
 	c.StatsLimit = func(column int) (int, string) {
 		if schema.columns[column].Type.Kind == table.Binary {
 			return 0, "Paimon's releases disagree on the order of binary values"

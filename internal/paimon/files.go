@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -31,6 +32,9 @@ func (t *Table) describe(ctx context.Context, s *snapshot, metas []*manifest.Met
 	result := &table.Snapshot{
 		Version: s.version(), Schema: t.schema.columns, PartitionColumns: t.schema.partitionColumns,
 		FileSchemas: map[int64]table.Schema{}, Unreadable: unreadable(t.schema), Unwritable: unwritable(t.schema),
+	}
+	if s.ID > 1 {
+		result.Previous = strconv.FormatInt(s.ID-1, 10)
 	}
 	var mu sync.Mutex
 	slots, files, placed := slotCache{rules: &t.config.paths}, newShelves[table.DataFile](metas), newShelves[placing](metas)

@@ -22,6 +22,11 @@ func Locate(ctx context.Context, address string, options map[string]string, name
 	return entry.Location, entry, nil
 }
 
+// List is [catalog.List].
+func List(ctx context.Context, address string, options map[string]string) (names []string, warehouse string, err error) {
+	return catalog.List(ctx, address, options)
+}
+
 // Unguarded implements [table.Table].
 func (t *Table) Unguarded(ctx context.Context) error {
 	switch {

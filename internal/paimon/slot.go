@@ -64,7 +64,7 @@ func (r *pathRules) slot(p place) (*table.Slot, error) {
 	}
 	return &table.Slot{
 		Key: fmt.Sprintf(placeFormat, p.bucket, p.totalBuckets, hex.EncodeToString([]byte(p.partition))),
-		Dir: path.Join(r.root, path.Join(folders...), bucket), Partition: strings.Join(labels, "/"), Values: values,
+		Dir: path.Join(r.root, path.Join(folders...), bucket), Partition: strings.Join(labels, "/"), Values: values, Bucket: p.bucket,
 	}, nil
 }
 

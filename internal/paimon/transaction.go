@@ -16,6 +16,11 @@ type transaction struct {
 	id string
 }
 
+// Drafts implements [table.Table].
+func (t *Table) Drafts(work table.Work) table.Drafter {
+	return transaction{t, work, markedID(work.Mark, work.Recipe)}
+}
+
 // Begin implements [table.Table].
 func (t *Table) Begin(_ context.Context, work table.Work) (table.Transaction, error) {
 	return transaction{t, work, markedID(work.Mark, work.Recipe)}, nil
@@ -24,6 +29,12 @@ func (t *Table) Begin(_ context.Context, work table.Work) (table.Transaction, er
 func (tx transaction) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
 	name := fmt.Sprintf("%s%s-%d%s", tx.config.filePrefix, tx.id, tx.serial.Add(1)-1, tx.config.fileSuffix)
 	return table.Draft{Path: path.Join(slot.Dir, name)}, nil
+}
+
+// Adopt gives each copy a name of its own, so that an attempt that fails removes no other's.
+func (tx transaction) Adopt(ctx context.Context, slot table.Slot, _ string) (string, error) {
+	draft, err := tx.NewFile(ctx, slot)
+	return draft.Path, err
 }
 
 func (transaction) Abort(context.Context) {}

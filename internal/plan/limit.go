@@ -69,6 +69,14 @@ func (p *Plan) rankByGain(policy Policy) {
 	slices.SortStableFunc(p.Groups, func(a, b Group) int { return cmp.Compare(gains[b[0].Path], gains[a[0].Path]) })
 }
 
+// Gain returns the bytes that a narrow query on each slot no longer reads once the plan has run.
+func (p *Plan) Gain(policy Policy) (bytes int64) {
+	for _, group := range p.Groups {
+		bytes += int64(max(0, policy.gain(group)) * float64(group.Size()))
+	}
+	return bytes
+}
+
 // gain returns the bytes that a narrow query no longer reads, as a share of the group's.
 func (policy Policy) gain(group Group) float64 {
 	size, target := float64(max(1, group.Size())), float64(max(1, policy.TargetFileSize))

@@ -67,10 +67,21 @@ func Make(files []table.DataFile, policy Policy) Plan {
 }
 
 // OldestWaiting returns the oldest file that only the run's limits hold back.
-func (p *Plan) OldestWaiting() (oldest table.DataFile, found bool) {
+func (p *Plan) OldestWaiting() (table.DataFile, bool) {
+	var waiting Group
 	for _, skip := range p.Skipped {
-		if skip.Waiting && !skip.File.Created.IsZero() && (!found || older(skip.File, oldest) < 0) {
-			oldest, found = skip.File, true
+		if skip.Waiting {
+			waiting = append(waiting, skip.File)
+		}
+	}
+	return Oldest(waiting)
+}
+
+// Oldest returns the oldest of the files whose age is known.
+func Oldest(files Group) (oldest table.DataFile, found bool) {
+	for _, file := range files {
+		if !file.Created.IsZero() && (!found || older(file, oldest) < 0) {
+			oldest, found = file, true
 		}
 	}
 	return oldest, found

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"lakecomb/internal/health"
 	"lakecomb/internal/table"
 )
 
@@ -13,8 +14,6 @@ const (
 	// they would make. Since that is checked at every arrival, it is also about the most that a slot
 	// reads beyond a full rewrite. Three runs of one size just miss it, and four pass.
 	mergeRatio = 1.8
-	// narrowQuery is the share of a column's rows that such a query asks for.
-	narrowQuery = 0.01
 	// maxMergedRuns bounds the work for a slot whose runs pile up because they do not overlap.
 	maxMergedRuns = 32
 	// A small clustered file joins a group of at least 1/smallRatio of its size, so that a trickle of
@@ -114,7 +113,7 @@ func (p *Plan) runsToMerge(group, clustered Group, policy Policy) Group {
 	// A run of n files counts as a square of them whatever the layout. For one column that leaves a
 	// few more runs, where keeping to the ratio would rewrite each byte a dozen times.
 	cost := func(size int64) float64 {
-		return float64(size) * min(1, math.Sqrt(float64(policy.TargetFileSize)/float64(max(1, size)))+narrowQuery)
+		return float64(size) * min(1, math.Sqrt(float64(policy.TargetFileSize)/float64(max(1, size)))+health.NarrowQuery)
 	}
 	var files Group
 	var ends []int

@@ -27,7 +27,7 @@ type newFile struct {
 func (o *Output) create(ctx context.Context, store storage.Store, slot table.Slot, rows int64,
 	start func(io.Writer) (*parquet.Writer, error),
 ) (*newFile, error) {
-	draft, err := o.Transaction.NewFile(ctx, slot)
+	draft, err := o.Drafter.NewFile(ctx, slot)
 	if err != nil {
 		return nil, err
 	}

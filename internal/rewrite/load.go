@@ -53,6 +53,15 @@ func (s *Source) load(ctx context.Context, portions []portion, leaves []int, has
 	return input, err
 }
 
+// leafPositions returns those of some scalar columns.
+func (s *Source) leafPositions(columns []int) (positions []int) {
+	all := column.Leaves(s.Snapshot.Schema)
+	for _, c := range columns {
+		positions = append(positions, slices.IndexFunc(all, func(l column.Leaf) bool { return l.Column == c }))
+	}
+	return positions
+}
+
 // leavesOf returns a schema's leaves at some positions, or with nil all.
 func leavesOf(schema table.Schema, positions []int) (leaves []column.Leaf) {
 	all := column.Leaves(schema)

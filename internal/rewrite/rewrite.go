@@ -47,8 +47,8 @@ type Job struct {
 
 // Output is how new files are written.
 type Output struct {
-	Transaction table.Transaction
-	NoVerify    bool
+	Drafter  table.Drafter
+	NoVerify bool
 
 	encoder  *parquet.Encoder
 	settings table.Settings

@@ -36,11 +36,7 @@ func (j *Job) sample(ctx context.Context, s supply) (layout.Sample, error) {
 		from, to := i*rows/n, (i+1)*rows/n
 		sampler.places = append(sampler.places, from+random.Int64N(to-from))
 	}
-	var leaves []int
-	all := column.Leaves(j.Snapshot.Schema)
-	for _, c := range j.By {
-		leaves = append(leaves, slices.IndexFunc(all, func(l column.Leaf) bool { return l.Column == c }))
-	}
+	leaves := j.leafPositions(j.By)
 	err := twoAtOnce(ctx, s, func(ctx context.Context, i int) error {
 		keys, err := s[i].read(ctx, leaves)
 		if err != nil {

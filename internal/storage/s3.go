@@ -58,9 +58,8 @@ func backoff(attempt int, _ error) (time.Duration, error) {
 	return most/2 + rand.N(most/2), nil
 }
 
-// newS3 takes its credentials, region and endpoint from where the AWS tools do.
-func newS3(ctx context.Context, scheme, location string) (*S3, error) {
-	name, prefix, _ := strings.Cut(location, "/")
+// newBucket takes its credentials, region and endpoint from where the AWS tools do.
+func newBucket(ctx context.Context, scheme, name string) (*bucket, error) {
 	if name == "" || strings.ContainsAny(name, "@:") {
 		return nil, errors.New("an S3 URL has the form s3://bucket/path; credentials come from the environment or a profile")
 	}
@@ -89,7 +88,7 @@ func newS3(ctx context.Context, scheme, location string) (*S3, error) {
 			r.Retryables = append(r.Retryables, retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
 		})
 	})
-	return &S3{b, strings.Trim(path.Clean("/"+prefix), "/")}, nil
+	return b, nil
 }
 
 // ErrNoCredentials means that none of the usual places has AWS credentials.

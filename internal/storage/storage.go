@@ -10,9 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -25,6 +23,8 @@ type Store interface {
 	List(ctx context.Context, dir string) ([]Entry, error)
 	// Create starts a file under a name that nobody else knows.
 	Create(ctx context.Context, name string) (Writer, error)
+	// Copy gives a file of that size a second name, which nobody else knows.
+	Copy(ctx context.Context, from, to string, size int64) error
 	// PutIfAbsent makes a whole file appear at once, unless the name is taken.
 	// After an error other than fs.ErrExist the file may be there, and after ErrUnknown it may yet come.
 	PutIfAbsent(ctx context.Context, name string, data []byte) error
@@ -117,36 +117,6 @@ func Sleep(ctx context.Context, wait time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-var schemePattern = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+)://`)
-
-// At returns the store rooted at a path, a file: URL or an S3 URL.
-func At(ctx context.Context, location string) (Store, error) {
-	if strings.HasPrefix(strings.ToLower(location), "file:") {
-		// A '#' or '?' is part of the path, as in the locations that Hadoop prints.
-		path := location[len("file:"):]
-		if rest, ok := strings.CutPrefix(path, "//"); ok {
-			if path = strings.TrimPrefix(rest, "localhost"); !strings.HasPrefix(path, "/") {
-				return nil, fmt.Errorf("a file: URL has the form file:///path, without a host")
-			}
-		}
-		if plain, err := url.PathUnescape(path); err == nil {
-			path = plain
-		}
-		return NewLocal(path), nil
-	}
-	if scheme := schemePattern.FindStringSubmatch(location); scheme != nil {
-		if kind := strings.ToLower(scheme[1]); kind != "s3" && kind != "s3a" {
-			return nil, Unsupported(kind + ":// storage is not supported; give a path, a file: URL or an s3:// URL")
-		}
-		store, err := newS3(ctx, strings.ToLower(scheme[1]), location[len(scheme[0]):])
-		if err != nil {
-			return nil, err
-		}
-		return store, nil
-	}
-	return NewLocal(location), nil
 }
 
 // MaxWholeFile bounds a file that is read whole. Only metadata is, and that is megabytes.

@@ -6,6 +6,8 @@ import "context"
 type ManifestSorter interface {
 	// SortManifests plans, rewrites, verifies and commits. After an error, the caller removes what was written.
 	SortManifests(ctx context.Context, request ManifestRequest) (*ManifestReport, error)
+	// ManifestBounds describes the manifests of the snapshot that was read last.
+	ManifestBounds() []ManifestBounds
 }
 
 // The orders of manifest entries that can be asked for.

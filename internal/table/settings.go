@@ -38,6 +38,10 @@ type Settings struct {
 	// NewKeyIndex, if set, starts the index of KeyColumn for a new file of at least that many rows.
 	NewKeyIndex func(rows int64) KeyIndex
 	KeyColumn   int
+	// BucketKey has the columns whose values fix a row's bucket, if any do.
+	BucketKey []int
+	// Overrides are those of the user's options that mean something to the format.
+	Overrides map[string]string
 }
 
 // Encoding says how data files are written.

@@ -21,6 +21,8 @@ type Table interface {
 	DeletedRows(ctx context.Context, file DataFile) ([]uint32, error)
 	// Unguarded returns the reason why a commit would not be safe from other writers, if it would not.
 	Unguarded(ctx context.Context) error
+	// Drafts names files as the transaction of some work would, but announces nothing.
+	Drafts(work Work) Drafter
 	// Begin announces work on files of the snapshot that was read last.
 	Begin(ctx context.Context, work Work) (Transaction, error)
 }
@@ -78,11 +80,15 @@ type Definition struct {
 // Snapshot is one version of a table, seen through the table's current schema.
 type Snapshot struct {
 	// Version is empty if nothing was ever committed.
-	Version          string
+	Version string
+	// Previous is the version before it, if there was one. It may no longer be readable.
+	Previous         string
 	Schema           Schema
 	PartitionColumns []int
 	// PartitionsInFiles is set if engines read the partition columns from the files, not the slots.
 	PartitionsInFiles bool
+	// Own counts the leading columns that the format keeps for itself.
+	Own int
 	// Stamped are the columns that describe a row's file rather than the row. They are read as null.
 	Stamped []int
 	// Files are the live data files. Those of one slot are in the order in which engines read them.
@@ -108,6 +114,7 @@ type Slot struct {
 	// Partition is for people, as in "dt=2026-01-01/hour=3". It is empty without partitions.
 	Partition string  `json:"partition"`
 	Values    []Value `json:"values,omitempty"`
+	Bucket    int64   `json:"bucket,omitempty"`
 }
 
 // DataFile is a live file of a snapshot.

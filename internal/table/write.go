@@ -15,10 +15,17 @@ type Work struct {
 	Recipe Recipe `json:"recipe"`
 }
 
+// Drafter names new files. It is safe for concurrent use.
+type Drafter interface {
+	// NewFile reserves an unused path in a slot.
+	NewFile(ctx context.Context, slot Slot) (Draft, error)
+}
+
 // Transaction is one commit in the making.
 type Transaction interface {
-	// NewFile reserves an unused path in a slot. It is safe for concurrent use.
-	NewFile(ctx context.Context, slot Slot) (Draft, error)
+	Drafter
+	// Adopt reserves the path for a copy of a file that [Table.Drafts] gave a name.
+	Adopt(ctx context.Context, slot Slot, name string) (path string, err error)
 	// Commit makes a change the table's newest version, and returns that version. It fails with
 	// ErrConflict if a removed file is no longer as it was read. After an error other than
 	// ErrUncertain, the caller aborts.
@@ -63,6 +70,8 @@ type Footer struct {
 type Scheduler interface {
 	// Schedule stores a plan, and returns its name.
 	Schedule(ctx context.Context, work Work) (string, error)
+	// Unschedule removes a plan, unless somebody has begun to run it.
+	Unschedule(ctx context.Context, plan string) error
 	// Pending returns the plans that nobody is running, oldest first, as files of the snapshot last read.
 	Pending() []PendingPlan
 }

@@ -8,7 +8,8 @@ import time
 import pytest
 from hoodie import ALL_INDEXES
 from hudi import HudiTableBuilder
-from rivals import kill_at_random, looping
+from rivals import kill_at_random, looping, survive_kills
+from workers import Temporal
 
 VALUES = "cast(id as int), cast(id * 37 % 101 as int), concat('p', id % 3)"
 LOCKED = {
@@ -140,15 +141,47 @@ def test_the_storage_lock_is_in_javas_form(new_table, lakecomb, spark):
     assert read.isExpired() and read.getOwner() != "java" and read.getValidUntilMs() > until
 
 
-@pytest.mark.modern
-def test_kills(s3, lakecomb, tmp_path):
+def reader(location):
     options = {
         name.lower(): os.environ[name]
         for name in ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"]
     }
 
     def read():
-        table = HudiTableBuilder.from_base_uri(f"{s3}/t").with_storage_options(options | {"aws_allow_http": "true"}).build()
+        table = HudiTableBuilder.from_base_uri(location).with_storage_options(options | {"aws_allow_http": "true"}).build()
         return [(row["id"], row["x"]) for batch in table.read() for row in batch.to_pylist()]
 
-    kill_at_random(lakecomb, tmp_path, f"{s3}/t", "hudi", ["--lock", "storage"], read)
+    return read
+
+
+@pytest.mark.modern
+def test_kills(s3, lakecomb, tmp_path):
+    kill_at_random(lakecomb, tmp_path, f"{s3}/t", "hudi", ["--lock", "storage"], reader(f"{s3}/t"))
+
+
+@pytest.mark.modern
+def test_workers(s3, lakecomb, tmp_path):
+    survive_kills(lakecomb, tmp_path, f"{s3}/w", "hudi", ["--lock", "storage"], reader(f"{s3}/w"))
+
+
+def test_spark_goes_on_after_a_worker(new_table, lakecomb, tmp_path):
+    table, rows = (
+        new_table("id int, x int, p int", "p", ALL_INDEXES),
+        "cast(id as int), cast(id * 37 % 101 as int), cast(id % 2 as int)",
+    )
+    table.insert(rows, 0, 50)
+    table.insert(rows, 50, 100)
+    before, temporal = table.rows(), Temporal(tmp_path / "temporal.db")
+    try:
+        with temporal.worker(lakecomb.binary) as worker:
+            try:
+                assert lakecomb("optimize", table, "--by", "x", "--temporal", temporal.address)["after"]["files"] == 2
+            finally:
+                worker.terminate()
+    finally:
+        temporal.kill()
+    assert table.rows_either_way() == before
+    assert table.read().where("input_file_name() not like concat('%', _hoodie_file_name)").count() == 0
+    table.validate()
+    table.upsert(rows, 0, 10)
+    assert table.ids() == list(range(100))

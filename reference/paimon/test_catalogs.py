@@ -75,6 +75,7 @@ def test_one_lock_stops_java_and_lakecomb_alike(jdbc, spark, lakecomb):
     assert table.rows() == before and before.total() == 90
     assert jdbc.execute("delete from paimon_distributed_locks") == 0
 
+    assert name in [found["name"] for found in lakecomb("inspect", *jdbc.flags)["tables"] if found["files"] == 3]
     assert "has no table db.absent" in lakecomb("inspect", "db.absent", *jdbc.flags, status=1)["error"]
     wrong = f"{jdbc.url}?user=lake&password=wrong-password"
     for flags in [["--catalog", wrong, f"--catalog-option=warehouse={jdbc.warehouse}"], ["--catalog", "jdbc:x" + wrong], [wrong]]:
@@ -151,6 +152,7 @@ def test_commits_go_through_the_rest_server(rest, spark, lakecomb, monkeypatch):
     error = json.dumps(lakecomb("optimize", name, *flags, status=1))
     assert "401" in error and "wrong-token" not in error
     monkeypatch.setenv("LAKECOMB_CATALOG_TOKEN", TOKEN)
+    assert [(found["name"], found["files"]) for found in lakecomb("inspect", "db", *flags)["tables"]] == [(name, 6)]
     before = table.rows()
 
     def counts_of_the_server():

@@ -42,15 +42,35 @@ func Find(ctx context.Context, catalog string, options map[string]string, fullNa
 	if n.database, n.table, _ = strings.Cut(fullName, "."); n.database == "" || n.table == "" || strings.ContainsAny(fullName, "/$\x00") {
 		return nil, table.Usagef("with a catalog, a table is named as database.table")
 	}
-	switch scheme, _, _ := strings.Cut(strings.ToLower(catalog), ":"); scheme {
-	case "http", "https":
+	switch kind, err := kindOf(catalog); {
+	case err != nil:
+		return nil, err
+	case kind == kindREST:
 		return findREST(ctx, catalog, options, n)
-	case "jdbc", "postgres", "postgresql", "mysql", "mariadb":
+	case kind == kindJDBC:
 		return findJDBC(ctx, catalog, options, n)
-	case "thrift":
-		return nil, table.Unsupportedf("Hive catalogs are not supported, only REST, JDBC and file-system ones")
 	}
 	return &Entry{Location: n.under(catalog)}, checkOptions(options, "a file-system")
+}
+
+type kind uint8
+
+const (
+	kindFileSystem kind = iota
+	kindREST
+	kindJDBC
+)
+
+func kindOf(catalog string) (kind, error) {
+	switch scheme, _, _ := strings.Cut(strings.ToLower(catalog), ":"); scheme {
+	case "http", "https":
+		return kindREST, nil
+	case "jdbc", "postgres", "postgresql", "mysql", "mariadb":
+		return kindJDBC, nil
+	case "thrift":
+		return 0, table.Unsupportedf("Hive catalogs are not supported, only REST, JDBC and file-system ones")
+	}
+	return kindFileSystem, nil
 }
 
 // checkOptions takes an allowed name that ends in a dot for a prefix.

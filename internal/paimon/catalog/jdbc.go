@@ -33,7 +33,7 @@ type JDBC struct {
 	timeout time.Duration
 }
 
-func findJDBC(ctx context.Context, address string, options map[string]string, n name) (*Entry, error) {
+func newJDBC(address string, options map[string]string, n name) (*JDBC, error) {
 	if err := checkOptions(options, "a JDBC", "warehouse", "catalog-key", "jdbc.user", "jdbc.password", "lock-acquire-timeout"); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,12 @@ func findJDBC(ctx context.Context, address string, options map[string]string, n 
 	} else if options["warehouse"] == "" {
 		return nil, table.Usagef("a JDBC catalog does not record where its tables lie; add --catalog-option warehouse=LOCATION")
 	}
-	if err := j.connect(address, options); err != nil {
+	return j, j.connect(address, options)
+}
+
+func findJDBC(ctx context.Context, address string, options map[string]string, n name) (*Entry, error) {
+	j, err := newJDBC(address, options, n)
+	if err != nil {
 		return nil, err
 	}
 	db := sql.OpenDB(j.connector)

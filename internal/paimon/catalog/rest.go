@@ -37,7 +37,7 @@ type REST struct {
 	id      string
 }
 
-func findREST(ctx context.Context, address string, options map[string]string, n name) (*Entry, error) {
+func newREST(ctx context.Context, address string, options map[string]string, n name) (*REST, error) {
 	if err := checkOptions(options, "a REST", "warehouse", "token", "token.provider", "header."); err != nil {
 		return nil, err
 	}
@@ -53,7 +53,12 @@ func findREST(ctx context.Context, address string, options map[string]string, n 
 	if token := strings.TrimSpace(cmp.Or(options["token"], os.Getenv("LAKECOMB_CATALOG_TOKEN"))); token != "" {
 		r.headers.Set("Authorization", "Bearer "+token)
 	}
-	if err := r.configure(ctx, options); err != nil {
+	return r, r.configure(ctx, options)
+}
+
+func findREST(ctx context.Context, address string, options map[string]string, n name) (*Entry, error) {
+	r, err := newREST(ctx, address, options, n)
+	if err != nil {
 		return nil, err
 	}
 	var found struct {

@@ -1,0 +1,112 @@
+"""What the service costs when nothing happens, and what a second worker gains."""
+
+import json
+import re
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import engines
+import pyarrow as pa
+import pyarrow.parquet as pq
+from harness import MIB, Bench, Run, alternate, print_table
+from workers import Temporal
+
+
+def idle(bench: Bench) -> None:
+    """Half of the tables are Paimon's and half Hudi's, on SeaweedFS behind a proxy that counts."""
+    pq.write_table(pa.table({"id": [1, 2, 3]}), source := bench.folder / "three.parquet")
+    rows = []
+    with engines.s3_server(bench.folder) as server:
+
+        def create(n: int) -> None:
+            flags = [
+                "--format",
+                "hudi",
+                "-ohoodie.index.bloom.num_entries=10",
+                "-ohoodie.clustering.plan.strategy.small.file.limit=1",
+            ]
+            subprocess.run(
+                [bench.binary, "import", source, f"s3://lake/w/t{n}", *flags * (n % 2)], check=True, capture_output=True
+            )
+
+        for made, tables in [(0, 100), (100, 1000)]:
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(create, range(made, tables)))
+            command = [
+                str(bench.binary),
+                "serve",
+                "s3://lake/w",
+                "--lock",
+                "none",
+                "--listen",
+                "127.0.0.1:0",
+                "--interval",
+                "15s",
+            ]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
+                assert service.stdout
+                url = service.stdout.readline().split()[-1]
+                await_round(url, 2)
+                engines.ask(server, 0)
+                await_round(url, 4)
+                requests = engines.ask(server, 0) / 2 / tables
+                states = {table["state"] for table in json.loads(fetch(f"{url}/api/tables"))["tables"]}
+                peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{service.pid}/status").read_text())[0]) * 1024
+                service.terminate()
+            assert states == {"in shape"}
+            rows.append([f"{tables:,}", f"{requests:.2f}", f"{peak / MIB:.0f} MiB"])
+    print_table(["Tables", "Requests for each table and round (target: constant)", "Peak memory (target: under 200 MiB)"], *rows)
+
+
+def fetch(url: str) -> str:
+    with urllib.request.urlopen(url) as reply:
+        return str(reply.read().decode())
+
+
+def await_round(url: str, number: int) -> None:
+    while f"lakecomb_rounds_total {number}\n" not in fetch(f"{url}/metrics"):
+        time.sleep(0.2)
+
+
+def workers(bench: Bench) -> None:
+    source, table = bench.generate("orders", 24_000_000), bench.database / "orders_by_line"
+    bench.lakecomb("import", source, table, "--partition-by", "linenumber,linestatus")
+    temporal = Temporal(bench.folder / "temporal.db")
+    by = ["--by", "shipdate,partkey"]
+
+    def with_workers(count: int) -> Callable[[], Run]:
+        def once() -> Run:
+            copy, started = bench.copy(table), [temporal.worker(bench.binary, "--threads", "1") for _ in range(count)]
+            done = bench.lakecomb("optimize", copy, *by, "--temporal", temporal.address)
+            logs = ""
+            for worker in started:
+                worker.terminate()
+                logs += worker.communicate()[1]
+            done.result["busy"] = sum(map(float, re.findall(r"msg=rewritten .*seconds=(\S+)", logs)))
+            return done
+
+        return once
+
+    try:
+        runs = alternate(
+            {"one": with_workers(1), "two": with_workers(2), "plan": lambda: bench.lakecomb("optimize", table, *by, "--dry-run")},
+            bench.rounds,
+        )
+        last = with_workers(1)()
+    finally:
+        temporal.kill()
+    one, two, plan = runs.values()
+    print_table(
+        ["Files", "Groups", "One worker", "Two workers", "Ratio (target: at least 1.6)"],
+        [f"{one.result['before']['files']:,}", len(one.result["groups"]), f"{one.seconds:.1f} s", f"{two.seconds:.1f} s"]
+        + [f"{one.seconds / two.seconds:.2f}"],
+    )
+    print_table(
+        ["Input", "In the one worker's tasks", "Planning", "Temporal and the commit"],
+        [f"{last.result['bytes_read'] / MIB:.0f} MiB", f"{last.result['busy']:.1f} s", f"{plan.seconds:.2f} s"]
+        + [f"{last.seconds - last.result['busy'] - plan.seconds:.2f} s"],
+    )

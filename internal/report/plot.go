@@ -1,0 +1,94 @@
+package report
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"image"
+	"image/color"
+	"image/png"
+	"math"
+	"strings"
+
+	"lakecomb"
+)
+
+const (
+	// side is the width and the height of a plot, in its own units and in the cells of its image.
+	side = 480
+	// Beyond maxOutlines, lines would hide the colours and slow the page.
+	maxOutlines = 2500
+	// deepest is the depth that gets the last colour.
+	deepest = 64
+)
+
+// plot is a plane as an image of how many boxes cover each point, under their outlines. Its cost in
+// the page does not grow with the boxes.
+type plot struct {
+	*lakecomb.Plane
+	Title, Noun string
+	Image       template.URL
+	Outlines    string
+	// Depth is the mean number of boxes over a point that has any.
+	Depth float64
+}
+
+// ramp runs from one box to deepest. Its lightness falls throughout, so it also reads without colour.
+var ramp = []color.NRGBA{{0xcd, 0xea, 0xe1, 0xff}, {0xf3, 0xcf, 0x7a, 0xff}, {0xe0, 0x83, 0x4f, 0xff}, {0x9e, 0x36, 0x3c, 0xff}}
+
+// Ink returns the opacity of the outlines, which fade where many would lie on one another.
+func (p *plot) Ink() string { return fmt.Sprintf("%.2f", 0.5/math.Sqrt(max(1, p.Depth/4))) }
+
+func palette() color.Palette {
+	colours := color.Palette{color.NRGBA{}}
+	for depth := 1; depth <= deepest; depth++ {
+		at := math.Log(float64(depth)) / math.Log(deepest) * float64(len(ramp)-1)
+		i := min(int(at), len(ramp)-2)
+		mix := func(a, b uint8) uint8 { return uint8(float64(a) + (float64(b)-float64(a))*(at-float64(i))) }
+		colours = append(colours, color.NRGBA{mix(ramp[i].R, ramp[i+1].R), mix(ramp[i].G, ramp[i+1].G), mix(ramp[i].B, ramp[i+1].B), 0xff})
+	}
+	return colours
+}
+
+// cells returns a stretch of an axis as at least one whole cell.
+func cells(from, to float32) (first, end int) {
+	first = max(0, min(side-1, int(from*side+0.5)))
+	return first, max(first+1, min(side, int(to*side+0.5)))
+}
+
+func newPlot(plane *lakecomb.Plane, title, noun string) (*plot, error) {
+	p := &plot{Plane: plane, Title: title, Noun: noun}
+	// Each box adds to the corners of a grid, whose running sums are then the depths.
+	grid := make([][side + 1]int32, side+1)
+	var outlines strings.Builder
+	for _, box := range plane.Boxes {
+		left, right := cells(box[0], box[1])
+		top, bottom := cells(1-box[3], 1-box[2])
+		grid[top][left]++
+		grid[top][right]--
+		grid[bottom][left]--
+		grid[bottom][right]++
+		if len(plane.Boxes) <= maxOutlines {
+			fmt.Fprintf(&outlines, "M%d %dH%dV%dH%dz", left, top, right, bottom, left)
+		}
+	}
+	picture := image.NewPaletted(image.Rect(0, 0, side, side), palette())
+	var depths [side]int32
+	var covered float64
+	for y := range side {
+		var inRow int32
+		for x := range side {
+			inRow += grid[y][x]
+			if depths[x] += inRow; depths[x] > 0 {
+				picture.SetColorIndex(x, y, uint8(min(depths[x], deepest)))
+				covered, p.Depth = covered+1, p.Depth+float64(depths[x])
+			}
+		}
+	}
+	var encoded bytes.Buffer
+	err := png.Encode(&encoded, picture)
+	p.Image = template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(encoded.Bytes()))
+	p.Outlines, p.Depth = outlines.String(), p.Depth/max(1, covered)
+	return p, err
+}
