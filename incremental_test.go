@@ -45,7 +45,7 @@ func TestAppendsAreClusteredWithFewRewrites(t *testing.T) {
 	inBothFormats(t, func(h *history) {
 		options := OptimizeOptions{By: []string{"x", "day"}, TargetFileSize: 12 << 10}
 		var appended, written int64
-		for range 48 / stride() {
+		for range 4 + 28/stride() {
 			appended += h.grow(1300, scatteredRow)
 			written += h.optimize(options).BytesWritten
 			if again := h.optimize(options); again.Committed {

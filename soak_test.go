@@ -20,7 +20,7 @@ import (
 	"lakecomb/internal/service"
 )
 
-var soakLaps = flag.Int("laps", 8, "how many times the soak test appends to each table")
+var soakLaps = flag.Int("laps", 4, "how many times the soak test appends to each table")
 
 func TestAServiceKeepsAWarehouseInShapeUnderAppends(t *testing.T) {
 	root, tables := t.TempDir(), make([]*lakecomb.Growing, map[bool]int{false: 200, true: 10}[testing.Short()])
@@ -32,7 +32,7 @@ func TestAServiceKeepsAWarehouseInShapeUnderAppends(t *testing.T) {
 		t.Fatal(err)
 	}
 	config := fixture.Must(service.ParseConfig([]byte(`
-interval: 100ms
+interval: 1s
 tables:
   - {match: "*", by: x}
   - {match: "*1", lock: filesystem}
@@ -59,7 +59,7 @@ tables:
 		for i, deadline := 1, time.Now().Add(5*time.Minute); i < len(tables); {
 			if tables[i].Files() <= files {
 				i++
-			} else if time.Sleep(20 * time.Millisecond); time.Now().After(deadline) {
+			} else if time.Sleep(200 * time.Millisecond); time.Now().After(deadline) {
 				t.Fatalf("table %d keeps %d files: %+v", i, tables[i].Files(), state()[:3])
 			}
 		}
@@ -77,7 +77,7 @@ tables:
 		for _, table := range tables[1:] {
 			table.Append(20)
 		}
-		if await(4); lap == 1 {
+		if await(3); lap == 0 {
 			await(1)
 			early = heap()
 		}

@@ -26,6 +26,11 @@ def shared_tables():
 
 
 @pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    with engines.s3_server(tmp_path_factory.mktemp("bin")):
-        yield "s3://lake"
+def s3_server(tmp_path_factory):
+    with engines.s3_server(tmp_path_factory.mktemp("bin")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def s3(s3_server):
+    return "s3://lake"

@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 
+import engines
 import pyarrow as pa
 import pyarrow.parquet as pq
 from workers import Temporal, await_line
@@ -72,7 +73,7 @@ def kill_at_random(lakecomb, folder, table, form, flags, read, kills=50):
     return swept
 
 
-def survive_kills(lakecomb, folder, table, form, flags, read):
+def survive_kills(lakecomb, s3_server, folder, table, form, flags, read):
     """Has three workers cluster a new table, while one of them, the coordinator and Temporal are each killed."""
     rows = [(i, i * 37 % 101) for i in range(60000)]
     for n in range(2):
@@ -91,9 +92,12 @@ def survive_kills(lakecomb, folder, table, form, flags, read):
         victim = owned(temporal.worker(lakecomb.binary))
         command = ["optimize", table, "--by", "x", "--temporal", temporal.address, *flags]
         coordinator = owned(subprocess.Popen([lakecomb.binary, *command]))
-        for _ in range(2):
-            await_line(victim, "msg=rewriting")
+        await_line(victim, "msg=rewriting")
+        engines.ask(s3_server, 150)  # so that a group takes over a second
+        await_line(victim, "msg=rewriting")
+        time.sleep(0.3)
         victim.send_signal(signal.SIGSTOP)
+        engines.ask(s3_server, 0)
         others = [owned(temporal.worker(lakecomb.binary)) for _ in range(2)]
         victim.kill()
         assert "msg=rewritten" not in victim.stderr.read(), "it was to die in the middle of a group"

@@ -52,5 +52,8 @@ class Temporal:
 
 def await_line(process: subprocess.Popen[str], text: str) -> None:
     assert process.stderr
-    if not any(text in line for line in process.stderr):
-        raise RuntimeError(f"the process ended before it said {text!r}")
+    line = ""
+    for line in process.stderr:
+        if text in line:
+            return
+    raise RuntimeError(f"the process ended before it said {text!r}: {line}")

@@ -44,7 +44,7 @@ func (c *Client) Running(ctx context.Context, table, branch string) (id string, 
 
 // Run implements [lakecomb.Dispatcher]. If ctx is cancelled, it ends the workflow.
 func (c *Client) Run(ctx context.Context, job lakecomb.Job, commit func() error) error {
-	committer := worker.New(c, commitQueue(job), worker.Options{DisableWorkflowWorker: true, MaxHeartbeatThrottleInterval: beatEvery})
+	committer := worker.New(c.Client, commitQueue(job), worker.Options{DisableWorkflowWorker: true, MaxHeartbeatThrottleInterval: beatEvery})
 	committer.RegisterActivityWithOptions(func(ctx context.Context) error {
 		defer beating(ctx)()
 		if commit() != nil { // the cause stays in this process

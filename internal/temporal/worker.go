@@ -16,7 +16,7 @@ import (
 // Work takes tasks, one at a time, until ctx is cancelled. A task that is under way then goes to another worker.
 func (c *Client) Work(ctx context.Context, options lakecomb.TaskOptions, log *slog.Logger) error {
 	fatal := make(chan error, 1)
-	w := worker.New(c, c.queue, worker.Options{
+	w := worker.New(c.Client, c.queue, worker.Options{
 		MaxConcurrentActivityExecutionSize: 1, MaxHeartbeatThrottleInterval: beatEvery, BackgroundActivityContext: ctx,
 		WorkerStopTimeout: 30 * time.Second, StickyScheduleToStartTimeout: time.Second,
 		OnFatalError: func(err error) {

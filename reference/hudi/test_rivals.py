@@ -160,8 +160,8 @@ def test_kills(s3, lakecomb, tmp_path):
 
 
 @pytest.mark.modern
-def test_workers(s3, lakecomb, tmp_path):
-    survive_kills(lakecomb, tmp_path, f"{s3}/w", "hudi", ["--lock", "storage"], reader(f"{s3}/w"))
+def test_workers(s3, s3_server, lakecomb, tmp_path):
+    survive_kills(lakecomb, s3_server, tmp_path, f"{s3}/w", "hudi", ["--lock", "storage"], reader(f"{s3}/w"))
 
 
 def test_spark_goes_on_after_a_worker(new_table, lakecomb, tmp_path):

@@ -23,8 +23,8 @@ def reader(s3, name):
     return read
 
 
-def test_workers(s3, lakecomb, tmp_path):
-    survive_kills(lakecomb, tmp_path, f"{s3}/warehouse/db.db/w", "paimon", ["--lock", "none"], reader(s3, "db.w"))
+def test_workers(s3, s3_server, lakecomb, tmp_path):
+    survive_kills(lakecomb, s3_server, tmp_path, f"{s3}/warehouse/db.db/w", "paimon", ["--lock", "none"], reader(s3, "db.w"))
 
 
 def test_kills(s3, lakecomb, tmp_path):

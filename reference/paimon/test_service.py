@@ -96,12 +96,15 @@ def test_the_pages_of_the_service(hostile, lakecomb, tmp_path):
 
 
 def test_the_service_follows_a_tables_own_options_beside_spark(new_table, lakecomb):
-    table = new_table("id bigint, x int", options={"clustering.columns": "x", "compaction.min.file-num": "12"})
+    table = new_table("id bigint, x int, p int", "p", {"clustering.columns": "x"})
     for first in range(0, 120, 10):
-        table.insert("id, int(id * 37 % 101)", first, first + 10)
+        table.insert("id, int(id * 37 % 101), int(id % 3)", first, first + 10)
     with serving(lakecomb, table) as url:
-        assert [(run["command"], run["outcome"]) for run in await_runs(url, 2)][1] == ("optimize", "committed")
-    assert [row.x for row in table.sql("select x from $t")] == sorted(i * 37 % 101 for i in range(120))
+        assert {run["command"]: run["outcome"] for run in await_runs(url, 2)} == {
+            "optimize": "committed",
+            "manifests": "committed",
+        }
+    assert [row.x for row in table.sql("select x from $t where p = 0")] == sorted(i * 37 % 101 for i in range(0, 120, 3))
     assert len(table.sql("select * from `$t$manifests`")) == 1
 
 
@@ -121,7 +124,7 @@ def test_the_share_that_is_predicted_for_a_workload_comes_true(lakecomb, tmp_pat
     for column in ["pickup", "fare"] * 10:
         start = draw.uniform(0, 0.99)
         low, high = duckdb.sql(
-            f"select quantile_disc({column}, [{start}, {start + 0.01}]) from '{tmp_path}/source/*'"
+            f"select quantile_disc({column}, [{start}, {start + 0.01}]) from '{tmp_path}/source/*.parquet'"
         ).fetchone()[0]
         queries.append(f"{column} between '{low}' and '{high}'" if column == "pickup" else f"{column} between {low} and {high}")
     (tmp_path / "queries.sql").write_text("\n".join([*queries, "note = 'rare' and fare < 0"]))
@@ -134,5 +137,4 @@ def test_the_share_that_is_predicted_for_a_workload_comes_true(lakecomb, tmp_pat
             lakecomb("explain", table, "--where", query)["bytes"] for query in (tmp_path / "queries.sql").read_text().splitlines()
         ]
         measured = sum(share["read"] / share["total"] for share in read) / len(read)
-        print(size, advice["share_read"], measured)
         assert advice["share_read"] == pytest.approx(measured, rel=0.25)
