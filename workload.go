@@ -62,12 +62,10 @@ func (in *inspector) studyQueries(ctx context.Context) error {
 		return err
 	} else if obstacle := cmp.Or(in.Snapshot.Unwritable, in.Table.Settings().KeepOrder); obstacle != nil {
 		in.notice("no columns are recommended: " + obstacle.Error())
-		return nil
+	} else if err = s.sample(ctx); err == nil {
+		err = s.search(ctx, w)
 	}
-	if err := s.sample(ctx); err != nil {
-		return err
-	}
-	return s.search(ctx, w)
+	return err
 }
 
 // manifestOrder serves the queries that fix a bucket, those that choose partitions, or both.

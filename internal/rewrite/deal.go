@@ -140,11 +140,12 @@ func (j *Job) restore(ctx context.Context, file *spill.File, fragments []fragmen
 		}
 		parts := make([]*column.Vector, len(fragments))
 		for i, at := range offsets {
-			data, room := []byte(nil), w.plain
+			room := w.plain
 			if leaves[leaf].Type.InBytes() { // the vector keeps its bytes
 				room = nil
 			}
-			if data, err = file.Block(room, spill.Extent{Offset: at[position], Length: at[position+1] - at[position]}, &w.packed); err != nil {
+			data, err := file.Block(room, spill.Extent{Offset: at[position], Length: at[position+1] - at[position]}, &w.packed)
+			if err != nil {
 				return err
 			}
 			if room != nil {

@@ -11,7 +11,6 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
@@ -30,16 +29,17 @@ func workflowID(table, branch string) string {
 
 // Running implements [lakecomb.Dispatcher].
 func (c *Client) Running(ctx context.Context, table, branch string) (id string, err error) {
-	found, err := c.DescribeWorkflowExecution(ctx, workflowID(table, branch), "")
-	switch info := found.GetWorkflowExecutionInfo(); {
+	switch found, err := c.DescribeWorkflow(ctx, workflowID(table, branch), ""); {
 	case errors.As(err, new(*serviceerror.NotFound)):
 		return "", nil
 	case err != nil:
 		return "", fmt.Errorf("asking Temporal for the table's job: %w", err)
-	case info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
-		err = converter.GetDefaultDataConverter().FromPayload(info.GetMemo().GetFields()[jobMemo], &id)
+	case found.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
+		return "", nil
+	default:
+		err = found.GetMemoValue(jobMemo, &id)
+		return id, err
 	}
-	return id, err
 }
 
 // Run implements [lakecomb.Dispatcher]. If ctx is cancelled, it ends the workflow.
