@@ -22,7 +22,7 @@ func (t *Table) command(name string, flags ...string) string {
 			words = append(words, flag, table.ShellWord(value))
 		}
 	}
-	if len(o.CatalogOptions) > 0 || strings.ContainsAny(o.Catalog, "@?;") {
+	if len(o.CatalogOptions) > 0 || strings.Contains(o.Catalog, ":") {
 		words = append(words, "--catalog …")
 	} else {
 		add("--catalog", o.Catalog)

@@ -47,7 +47,7 @@ func (r *run) describePlan() *OptimizeResult {
 	} else if r.plan.Large > 0 && len(r.job.By) > 0 {
 		r.notice("left %s of %s or more alone; --full clusters those too", table.Count(r.plan.Large, "file"), table.FormatSize(r.leftFrom()))
 	}
-	result.Notices = append(result.Notices, r.notices...)
+	result.Notices, r.notices = append(result.Notices, r.notices...), nil
 	return result
 }
 

@@ -69,14 +69,17 @@ func (r *run) dispatch(ctx context.Context, groups []plan.Group) (err error) {
 }
 
 func (r *run) await(ctx context.Context, folder jobFolder, record *jobRecord, groups []plan.Group) error {
-	t, called := r.table, false
-	commit := sync.OnceValue(func() error {
-		called = true
-		return r.commitJob(ctx, folder, record, groups)
+	var once sync.Once
+	var called bool
+	var outcome error
+	t := r.table
+	err := r.options.Dispatcher.Run(ctx, Job{t.address(), t.branch(), folder.id, record.Tasks}, func() error {
+		once.Do(func() { called, outcome = true, r.commitJob(ctx, folder, record, groups) })
+		return outcome
 	})
-	err := r.options.Dispatcher.Run(ctx, Job{t.address(), t.branch(), folder.id, record.Tasks}, commit)
-	if called {
-		err = commit()
+	// This waits for a commit that is under way, and forbids a later one.
+	if once.Do(func() { outcome = errors.New("the job has been given up") }); called {
+		err = outcome
 	} else if err == nil {
 		return table.Conflictf("another run joined the job and made its commit")
 	}

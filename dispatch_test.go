@@ -108,6 +108,9 @@ func TestTheNextRunFinishesOrRemovesTheJobOfOneThatDied(t *testing.T) {
 					t.Fatal("no job is left:", err)
 				}
 				first := d.job.ID
+				if dry := fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{DryRun: true, Dispatcher: d})); dry.Job != first {
+					t.Errorf("a dry run finds the job %q", dry.Job)
+				}
 				d.before, d.after, d.running = nil, nil, moment != "and the job was ended"
 				resumed := d.running
 				result := fixture.Must(tbl.Optimize(t.Context(), options))

@@ -136,26 +136,31 @@ func lastClustering(snapshot *table.Snapshot) ([]string, Layout) {
 	return nil, Auto
 }
 
-// maxFooters bounds the files that are opened for a table whose metadata has no statistics.
-const maxFooters = 2000
+const (
+	// maxSpans bounds the files times the columns that are measured.
+	maxSpans = 2 << 20
+	// maxFooters bounds the files that are opened for a table whose metadata has no statistics.
+	maxFooters = 2000
+)
 
-// spans returns each file's span in some columns, by column. If there are too many footers to read,
+// spans returns each file's span in some columns, by column. If there are too many,
 // it returns those of a sample.
 func (in *inspector) spans(ctx context.Context, source rewrite.Source, columns []int) ([][]health.Span, error) {
-	files := source.Snapshot.Files
+	files := spread(source.Snapshot.Files, maxSpans/max(1, len(columns)))
 	bounds, err := source.Table.Bounds(ctx, files, columns)
 	if err != nil {
 		return nil, err
 	}
 	if len(bounds) == 0 && len(files) > 0 && source.Snapshot.Unreadable == nil {
-		if files = spread(files, maxFooters); len(files) < len(source.Snapshot.Files) {
-			in.notice("the table keeps no column statistics, so overlap is that of the footers of " + table.Count(len(files), "file"))
-		}
+		files = spread(files, maxFooters)
 		if err := source.AddBounds(ctx, bounds, files, columns); ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
 			in.notice("some files count as spanning every value: " + err.Error())
 		}
+	}
+	if len(files) < len(source.Snapshot.Files) {
+		in.notice("the bounds are those of a sample of " + table.Count(len(files), "file"))
 	}
 	spans := make([][]health.Span, len(columns))
 	for i, column := range columns {
@@ -204,7 +209,8 @@ func (in *inspector) measureColumns(ctx context.Context) error {
 		field := schema[columns[i]]
 		o, scale := health.Measure(field.Type, spans[i]), float64(len(in.Snapshot.Files))/float64(len(spans[i]))
 		in.report.Columns[i] = ColumnHealth{
-			Name: field.Name, Depth: o.Depth * scale, MaxDepth: int(float64(o.MaxDepth) * scale), ShareRead: min(1, o.Share+health.NarrowQuery),
+			Name: field.Name, Depth: 1 + (o.Depth-1)*scale, MaxDepth: 1 + int(float64(o.MaxDepth-1)*scale),
+			ShareRead: min(1, o.Share+health.NarrowQuery),
 		}
 		return nil
 	})

@@ -73,7 +73,7 @@ type Operation struct {
 
 // Advice is a command that would help.
 type Advice struct {
-	// Command is for a shell. A catalog's address or options that may hold credentials stand as "…".
+	// Command is for a shell. A catalog's address and a file of properties stand as "…".
 	Command string `json:"command"`
 	// Bytes is what it would rewrite, and Gain says for people what would come of that.
 	Bytes int64  `json:"bytes"`

@@ -137,6 +137,11 @@ func (t *Table) optimize(ctx context.Context, journal *storage.Journal, options 
 	}
 	result = r.describePlan()
 	switch {
+	case options.DryRun && options.Dispatcher != nil:
+		var jobs []table.Operation
+		if jobs, err = t.storedJobs(ctx); len(jobs) > 0 {
+			result.Job = jobs[0].Name
+		}
 	case options.DryRun || len(r.plan.Groups) == 0:
 	case options.ScheduleOnly:
 		result.Scheduled, err = r.scheduler.Schedule(ctx, r.work(r.plan.Groups))

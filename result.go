@@ -60,6 +60,8 @@ type OptimizeResult struct {
 	Versions []string `json:"versions,omitempty"`
 	// Scheduled names the plan that was stored in the table, if that is all that was asked.
 	Scheduled string `json:"scheduled,omitempty"`
+	// Job, in a dry run with a dispatcher, names one that an earlier run left to be finished or removed.
+	Job string `json:"job,omitempty"`
 	// Packed lists the files that the layout Stitch cannot copy, and so packs.
 	Packed []Skipped `json:"packed,omitempty"`
 	// OldestWaiting is the oldest file that a limit on this run left for a later one, if there is any.

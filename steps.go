@@ -128,6 +128,7 @@ func (r *run) without(ctx context.Context, change table.Change, failure error) (
 
 // conclude describes what the steps did, and returns why that is not all, if it is not.
 func (r *run) conclude(result *OptimizeResult, err error) error {
+	result.Notices = append(result.Notices, r.notices...)
 	for _, group := range r.lost {
 		for _, file := range group.files {
 			result.Skipped = append(result.Skipped, Skipped{file.Path, group.cause.Error()})

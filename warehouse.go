@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -46,6 +47,14 @@ func (w *Warehouse) Tables(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	names, err := tablesUnder(ctx, store, maxDepth)
+	if err == nil && len(names) == 0 && store.Requests() == 0 { // an object store has no empty folders
+		if file, failure := store.Open(ctx, "."); failure == nil || errors.Is(failure, fs.ErrNotExist) {
+			if file != nil {
+				_ = file.Close()
+			}
+			return nil, errors.New("the warehouse is not a folder that exists")
+		}
+	}
 	if !inCatalog {
 		return names, err
 	}

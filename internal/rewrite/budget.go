@@ -51,7 +51,7 @@ func (j *Job) need(files []table.DataFile) (need int64) {
 	return need
 }
 
-// CheckRoom fails if a group must go through temporary files, and there is certainly no room for those.
+// CheckRoom fails if a group must go through temporary files, and those have less room than its pages take.
 func (j *Job) CheckRoom(group []table.DataFile) error {
 	if j.Layout == layout.Pack || j.need(group) <= j.budget.rows {
 		return nil

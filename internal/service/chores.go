@@ -69,7 +69,7 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 		return a, err
 	default:
 		a.version, a.totals = planned.Version, planned.Before
-		if a.due.optimize = !policy.NoOptimize && len(planned.Groups) > 0; a.due.optimize {
+		if a.due.optimize = !policy.NoOptimize && (len(planned.Groups) > 0 || planned.Job != ""); a.due.optimize {
 			a.bytes, a.gain = bytesOf(planned.Result), planned.ExpectedGain
 		}
 		if policy.Optimize.Idle > 0 && len(planned.Skipped) > 0 {
