@@ -54,7 +54,7 @@ func (r *Reader) ReadWindow(w Window, leaf int) (v *column.Vector, err error) {
 		return nil, r.damagedChunk(w.Group, s, err)
 	}
 	v = &column.Vector{Leaf: s.leaf}
-	if err := d.finish(s, v); err != nil {
+	if err := d.finish(s, v, rows); err != nil {
 		return nil, fmt.Errorf("%s: column %q: %w", r.name, pathName(s.leaf), err)
 	}
 	if w.Partial() && v.Type.InBytes() { // its pages and its dictionary also hold the strings of other rows
@@ -74,10 +74,10 @@ func (r *Reader) damagedChunk(group int, s *source, cause error) error {
 var errIllegalNull = errors.New("the file holds a null where the table allows none")
 
 // finish hands the decoded chunk to v, in the levels and the type of the wanted leaf.
-func (d *chunkDecoder) finish(s *source, v *column.Vector) error {
+func (d *chunkDecoder) finish(s *source, v *column.Vector, rows int) error {
 	def, rep := d.def, d.rep
 	if s.from.def == 0 {
-		def = make([]uint8, len(d.words))
+		def = make([]uint8, rows)
 	}
 	if s.absent && s.from.rep > 0 {
 		kept := 0

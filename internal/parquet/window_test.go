@@ -10,6 +10,9 @@ import (
 
 	"lakecomb/internal/column"
 	"lakecomb/internal/fixture"
+	"lakecomb/internal/parquet"
+	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
 )
 
 type nestedRow struct {
@@ -77,4 +80,26 @@ func TestWindowsStaySmallWhereLongValuesLieTogether(t *testing.T) {
 			t.Errorf("a window of %d rows has %d bytes of strings", batch.Rows, size)
 		}
 	}))
+}
+
+func TestAFieldAddedBesideARequiredOneIsNullInEveryWindow(t *testing.T) {
+	type row struct{ S struct{ A int64 } }
+	dir := t.TempDir()
+	if err := library.WriteFile(filepath.Join(dir, "file"), make([]row, 100)); err != nil {
+		t.Fatal(err)
+	}
+	file := fixture.Must(parquet.Open(t.Context(), storage.NewLocal(dir), "file"))
+	defer file.Close()
+	fields := []table.Field{{ID: 1, Name: "A", Type: table.Type{Kind: table.Int64}}, {ID: 2, Name: "B", Type: table.Type{Kind: table.String}}}
+	with := func(n int) table.Schema {
+		return table.Schema{{Name: "S", Type: table.Type{Kind: table.Struct, Fields: fields[:n]}}}
+	}
+	reader := fixture.Must(file.Bind(with(1), with(2), nil))
+	for _, limit := range []int64{500, 1 << 20} {
+		for _, w := range fixture.Must(reader.Windows(0, limit, 0)) {
+			if v := fixture.Must(reader.ReadWindow(w, 1)); v.Rows() != int(w.To-w.From) || !v.AllNull() || v.Def[0] != 1 {
+				t.Errorf("rows %d to %d: %+v", w.From, w.To, v)
+			}
+		}
+	}
 }
