@@ -51,7 +51,9 @@ func (t *Table) readIndexes(ctx context.Context) (x indexes, err error) {
 		if err != nil {
 			return x, err
 		}
-		if err := json.Unmarshal(data, &defined); err != nil {
+		if len(data) == 0 { // Hudi writes the file in place
+			return x, table.Conflictf("%s is empty, as it is while another writer replaces it", name)
+		} else if err := json.Unmarshal(data, &defined); err != nil {
 			return x, fmt.Errorf("%s: damaged: %w", name, err)
 		}
 	}

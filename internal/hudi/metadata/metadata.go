@@ -155,7 +155,7 @@ func (t *Table) checkStated(partition string, groups []group) error {
 		}
 		i := slices.IndexFunc(g.files, func(f slice.File) bool { return f.Name == stated.Name })
 		switch {
-		case stated.Instant < g.Base.Instant:
+		case stated.Instant < g.Base.Instant, t.rebuiltSince(stated.Instant, g.Base.Instant):
 		case i < 0 && g.FileID != "":
 			return fmt.Errorf("%s: %w", path.Join(Root, name), fs.ErrNotExist)
 		case i >= 0 && g.files[i].Size < size:
@@ -163,6 +163,13 @@ func (t *Table) checkStated(partition string, groups []group) error {
 		}
 	}
 	return nil
+}
+
+// rebuiltSince reports whether a base file is of an index that Hudi dropped and built anew after an
+// instant. Such a file's own instant counts up from zero, so only the completions tell.
+func (t *Table) rebuiltSince(instant, base string) bool {
+	earlier, built := t.Timeline.Write(instant), t.Timeline.Write(base)
+	return strings.HasPrefix(base, "0000") && earlier != nil && built != nil && earlier.Completion != "" && earlier.Completion < built.Completion
 }
 
 // Check finds missing and truncated files in some partitions, without reading any.
