@@ -87,7 +87,7 @@ func (s dataSpy) Open(ctx context.Context, name string) (storage.File, error) {
 
 func TestASecondRunDoesNothingAndOpensNoDataFile(t *testing.T) {
 	inBothFormats(t, func(h *history) {
-		for _, layout := range []Layout{Stitch, Pack, Sort, ZOrder, Hilbert, KD} {
+		for _, layout := range []Layout{Stitch, Pack, Sort, ZOrder, Hilbert, KD}[:1+5/stride()] {
 			for _, groupSize := range []int64{0, 40 << 10} {
 				for range 4 {
 					h.grow(400, scatteredRow)

@@ -70,6 +70,9 @@ func TestAGroupBeyondTheMemoryGetsTheSameOrder(t *testing.T) {
 			row[2].Bytes = fmt.Append(nil, strings.Repeat("k", 900), id*7919%10007)
 		},
 	} {
+		if testing.Short() && name != "nulls and few strings" {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for _, by := range [][]string{nil, {"x", "day"}, {"note"}} {
@@ -96,7 +99,7 @@ func TestAGroupBeyondTheMemoryGetsTheSameOrder(t *testing.T) {
 }
 
 func TestAGroupBeyondTheMemorySkipsAsWell(t *testing.T) {
-	for _, layout := range []Layout{Sort, ZOrder, Hilbert, KD} {
+	for _, layout := range []Layout{KD, Sort, ZOrder, Hilbert}[:1+3/stride()] {
 		t.Run(string(layout), func(t *testing.T) {
 			t.Parallel()
 			// Files that are made of many parts, and parts that are made of many files.
