@@ -75,7 +75,8 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
         position = end
 
     with (
-        table.settings(LOCKED),
+        # Else a delete picks its file groups before its instant begins, and misses a clustering in between.
+        table.settings(LOCKED | {"hoodie.spark.sql.optimized.writes.enable": "false"}),
         looping(lakecomb, [optimize + ["--by", "x", "--step-size", "1"]], [optimize + ["--layout", "stitch"]]) as outcomes,
     ):
         for step in range(1, 6):
