@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -111,6 +112,50 @@ func TestPendingInstantsHoldFiles(t *testing.T) {
 		writeFiles(t, dir+"/.hoodie", pending)
 		if got := plannedIDs(t, dir, OpenOptions{Lock: LockNone}, OptimizeOptions{}); got != want {
 			t.Errorf("%v: %q", pending, got)
+		}
+	}
+}
+
+func TestAChangeToAReplacedFileGroupIsReportedEvenOnceItIsCleaned(t *testing.T) {
+	const replace = `{"operationType": %q, "partitionToReplaceFileIds": {"p": ["a"]}}`
+	const change = `{"partitionToWriteStats": {"p": [{"fileId": "a", "path": "p/.a_2020.log.1_0-1-1", "prevCommit": "2020"}]}}`
+	for _, c := range []struct {
+		operation, changedAt string
+		reported             bool
+	}{{"CLUSTER", "4", true}, {"CLUSTER", "2", false}, {"INSERT_OVERWRITE", "4", false}} {
+		for _, files := range []map[string]int{{}, {"p/a_0-1-1_2020.parquet": 1, "p/.a_2020.log.1_0-1-1": 1}} {
+			files["p/b_0-1-1_2020.parquet"] = 1
+			dir := sketch(t, "", files)
+			writeFiles(t, dir+"/.hoodie", map[string]string{
+				"20260103000000000.replacecommit": fmt.Sprintf(replace, c.operation), "2026010" + c.changedAt + "000000000.deltacommit": change,
+			})
+			result := fixture.Must(fixture.Must(Open(t.Context(), dir, OpenOptions{})).Optimize(t.Context(), OptimizeOptions{ScheduleOnly: true, DryRun: true}))
+			reported := strings.Contains(fmt.Sprint(result.Notices), "20260104000000000 changed the file group p/a after the clustering 20260103000000000")
+			if reported != c.reported || result.Before.Files != 1 {
+				t.Errorf("%+v, %v: %+v", c, files, result)
+			}
+		}
+	}
+}
+
+func TestAnIndexThatAWriterDropsDuringARunIsNoFailure(t *testing.T) {
+	original, source := sharedHudi(t, "cow_v9_txns_simple_meta")
+	rows, properties := hashOf(t, original), string(fixture.Must(os.ReadFile(source+"/.hoodie/hoodie.properties")))
+	for at, dropped := int64(1), true; dropped; at++ {
+		tbl, dir := copyOf(t, source)
+		var uses atomic.Int64
+		_, err := withFaults(tbl, func(operation, name string) error {
+			if operation == "list" && strings.HasSuffix(name, "/record_index") && uses.Add(1) == at {
+				writeFiles(t, dir, map[string]string{".hoodie/hoodie.properties": strings.Replace(properties, ",record_index", "", 1)})
+				return os.RemoveAll(filepath.Join(dir, name))
+			}
+			return nil
+		}).Optimize(t.Context(), OptimizeOptions{})
+		if dropped = uses.Load() >= at; err != nil && !errors.Is(err, ErrConflict) || !dropped && at < 3 {
+			t.Errorf("at its use %d of %d: %v", at, uses.Load(), err)
+		}
+		if fixture.Must(tbl.Optimize(t.Context(), OptimizeOptions{Full: true})); hashOf(t, tbl) != rows {
+			t.Errorf("at its use %d: the rows changed", at)
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (t *Table) InspectWith(ctx context.Context, options InspectOptions) (*Inspe
 	}
 	in := &inspector{Source: source, table: t, options: options, report: &Inspection{
 		Format: t.format.name, Version: source.Snapshot.Version, Partitions: []Partition{}, Sizes: []SizeBin{}, By: []string{},
-		Columns: []ColumnHealth{}, Operations: []Operation{}, Advice: []Advice{}, Notices: []string{},
+		Columns: []ColumnHealth{}, Operations: []Operation{}, Advice: []Advice{}, Notices: append([]string{}, source.Snapshot.Notices...),
 	}}
 	for _, step := range []func(context.Context) error{
 		in.CountRows, in.count, in.studyQueries, in.chooseColumns, in.measureColumns, in.adviseRewrite, in.adviseManifests, in.findOperations, in.draw,

@@ -124,7 +124,7 @@ func (t *Table) optimize(ctx context.Context, journal *storage.Journal, options 
 		return nil, err
 	}
 	notices, err := guard(ctx, source.Table, options.DryRun)
-	if r.table, r.notices = t, append(r.notices, notices...); err == nil && running != "" {
+	if r.table, r.notices = t, slices.Concat(source.Snapshot.Notices, r.notices, notices); err == nil && running != "" {
 		return r.resume(ctx, running)
 	} else if err == nil {
 		err = r.makePlan(ctx)

@@ -80,7 +80,7 @@ func (tx *transaction) Commit(ctx context.Context, change table.Change) (string,
 	if err == nil {
 		err = now.updateMetadata(ctx, indexes, tx.instant, change, held.Check)
 	}
-	if err == nil {
+	if err = tx.reindexed(ctx, err); err == nil {
 		err = tx.complete(ctx, now, change, held)
 	}
 	if err != nil {

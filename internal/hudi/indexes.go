@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,21 @@ type definition struct {
 	Columns  []string          `json:"sourceFields"`
 	Options  map[string]string `json:"indexOptions"`
 	Version  string            `json:"version,omitempty"`
+}
+
+// reindexed turns a failure to use the indexes into a conflict, if a writer has dropped or added one
+// since the table was opened. A Spark job drops each index that its own options do not ask for.
+func (t *Table) reindexed(ctx context.Context, failure error) error {
+	if failure == nil || errors.Is(failure, table.ErrConflict) || errors.Is(failure, storage.ErrUnknown) {
+		return failure
+	}
+	now, err := readProperties(ctx, t.store)
+	for _, key := range []string{keyIndexes, keyIndexes + ".inflight"} {
+		if err == nil && now[key] != t.config.stored[key] {
+			return table.Conflictf("another writer dropped or added an index of the metadata table")
+		}
+	}
+	return failure
 }
 
 // readIndexes fails with ErrUnsupported if there is an index that Lakecomb cannot keep right.

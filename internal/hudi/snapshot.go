@@ -49,6 +49,10 @@ func (t *Table) snapshot(ctx context.Context, version string) (*table.Snapshot, 
 			s.Previous, s.Version = s.Version, commit.Time
 		}
 	}
+	if astray := t.view.astray; len(astray) > 0 {
+		s.Notices = []string{fmt.Sprintf("%s (%s in all). Repeat it, and set hoodie.spark.sql.optimized.writes.enable=false on the writers",
+			astray[0], table.Count(len(astray), "such file group"))}
+	}
 	if s.CheckFile = t.schema.fileCheck(s.FileSchemas); t.config.metaFields {
 		s.Stamped, s.Own = []int{fileNameColumn}, fileNameColumn+1
 	}

@@ -35,7 +35,7 @@ func (t *Table) judge(ctx context.Context, s *table.Snapshot) error {
 		if _, err := t.readIndexes(ctx); errors.Is(err, table.ErrUnsupported) {
 			s.Unwritable = err
 		} else if err != nil {
-			return err
+			return t.reindexed(ctx, err)
 		}
 	}
 	if i := slices.IndexFunc(s.Files, func(f table.DataFile) bool { return f.Partial != "" }); i >= 0 && s.Unreadable == nil {

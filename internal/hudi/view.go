@@ -3,8 +3,6 @@ package hudi
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,7 +11,6 @@ import (
 
 	"lakecomb/internal/hudi/metadata"
 	"lakecomb/internal/hudi/slice"
-	"lakecomb/internal/hudi/timeline"
 	"lakecomb/internal/storage"
 )
 
@@ -27,6 +24,8 @@ type view struct {
 	// metadata is nil if the table has no metadata table.
 	metadata *metadata.Table
 	claims   claims
+	// astray describes the commits that changed a file group after a clustering had replaced it.
+	astray []string
 }
 
 type fileSlice struct {
@@ -124,52 +123,3 @@ func (t *Table) walk(ctx context.Context, add func(string, []slice.File)) error 
 	return nil
 }
 
-// applyCommits drops the file groups that were replaced, and counts rows. It also makes sure that the
-// listing has what the commits wrote, since clustering an older slice would undo them.
-func (t *Table) applyCommits(ctx context.Context, v *view, asOf string) error {
-	replacedUnseen := map[[2]string]bool{}
-	t.timeline.Prefetch(ctx)
-	for _, instant := range slices.Backward(t.timeline.CompletedWrites()) {
-		if asOf != "" && instant.Time > asOf {
-			continue
-		}
-		commit, err := t.timeline.Metadata(ctx, instant, timeline.Completed)
-		if err != nil {
-			return err
-		}
-		for partition, ids := range commit.Replaced {
-			for _, id := range ids {
-				if s := v.find(partition, id); s != nil {
-					s.replaced = true
-				} else {
-					replacedUnseen[[2]string{partition, id}] = true
-				}
-			}
-		}
-		for _, partition := range slices.Sorted(maps.Keys(commit.Written)) {
-			for _, stat := range commit.Written[partition] {
-				file, ok := slice.Parse(path.Base(stat.Path), 0)
-				switch s := v.find(partition, stat.FileID); {
-				case !ok || s != nil && s.replaced || replacedUnseen[[2]string{partition, stat.FileID}]:
-				case s != nil && s.Base.Name == file.Name:
-					if stat.Errors == 0 {
-						s.rows = stat.Rows
-					}
-				case s == nil || instant.Time > s.Base.Instant && (file.Version == 0 || len(s.Logs) == 0):
-					return fmt.Errorf("%s, which the commit %s wrote: %w%s", stat.Path, instant.Time, fs.ErrNotExist, v.source())
-				}
-			}
-		}
-	}
-	for partition, all := range v.partitions {
-		v.partitions[partition] = slices.DeleteFunc(all, func(s fileSlice) bool { return s.replaced })
-	}
-	return nil
-}
-
-func (v *view) source() string {
-	if v.metadata != nil {
-		return " in the metadata table's listing"
-	}
-	return ""
-}

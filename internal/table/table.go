@@ -103,6 +103,8 @@ type Snapshot struct {
 	Unwritable error
 	// Unschedulable is the reason why a [Scheduler] cannot store a plan, if it cannot.
 	Unschedulable error
+	// Notices are faults of the table's writers that the user may want to act on.
+	Notices []string
 }
 
 // Slot is a set of files that may be merged, such as one bucket of one partition.

@@ -6,7 +6,7 @@ import threading
 import time
 
 import pytest
-from hoodie import ALL_INDEXES
+from hoodie import ALL_INDEXES, MODERN
 from hudi import HudiTableBuilder
 from rivals import kill_at_random, looping, survive_kills
 from workers import Temporal
@@ -21,6 +21,12 @@ LOCKED = {
     "hoodie.write.lock.num_retries": "1000",
     "hoodie.write.lock.client.num_retries": "1000",
 }
+
+# Without its timeline server, Hudi 1.2.0 fails to update partition statistics in an overwrite.
+INDEXES = ALL_INDEXES | {"hoodie.metadata.index.column.stats.enable": "false"}
+OPTIMIZED, SKIPPING = "hoodie.spark.sql.optimized.writes.enable", "hoodie.enable.data.skipping"
+# What docs/guarantees.md asks of writers that delete or update by SQL.
+CAREFUL = {OPTIMIZED: "false", SKIPPING: "false"}
 
 
 def steadily(action):
@@ -43,14 +49,12 @@ def until_it_wins(table, statement):
             return table.sql(statement)
         except Exception as error:
             assert any(word in str(error).lower() for word in ["conflict", "clustering", "replacecommit"])
-            steadily(lambda: table.roll_back_failed_writes(LOCKED))
+            steadily(lambda: table.roll_back_failed_writes(LOCKED | INDEXES))  # a client drops the indexes that it is not given
     pytest.fail(f"never got through: {statement}")
 
 
 def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
-    # Without its timeline server, Hudi 1.2.0 fails to update partition statistics in an overwrite.
-    indexes = ALL_INDEXES | {"hoodie.metadata.index.column.stats.enable": "false"}
-    table = new_table("id int, x int, p string", "p", {"type": "mor", **indexes, **LOCKED})
+    table = new_table("id int, x int, p string", "p", {"type": "mor", **INDEXES, **LOCKED})
     table.insert(VALUES, 0, 60)
     (props := tmp_path / "writer.properties").write_text("".join(f"{key}={value}\n" for key, value in LOCKED.items()))
     optimize = [
@@ -75,8 +79,7 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
         position = end
 
     with (
-        # Else a delete picks its file groups before its instant begins, and misses a clustering in between.
-        table.settings(LOCKED | {"hoodie.spark.sql.optimized.writes.enable": "false"}),
+        table.settings(LOCKED | CAREFUL),
         looping(lakecomb, [optimize + ["--by", "x", "--step-size", "1"]], [optimize + ["--layout", "stitch"]]) as outcomes,
     ):
         for step in range(1, 6):
@@ -104,6 +107,41 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
     assert sorted(seen) == [n for n in range(100, 600) if n % 100 < 60]
     table.rows_either_way()
     assert table.sql("call validate_metadata_table_files(table => '$t')") == []
+
+
+@pytest.mark.parametrize("careless", [None, OPTIMIZED, SKIPPING])
+def test_a_delete_from_a_stale_session_fares_as_after_hudis_own_clustering(new_table, lakecomb, spark, careless):
+    def by_hudi(table):
+        other = spark.newSession()
+        for key, value in (INDEXES | {"hoodie.embed.timeline.server": "false"}).items():
+            other.conf.set(key, value)
+        other.sql(f"call run_clustering(path => '{table}', order => 'x')")
+
+    for cluster in [by_hudi, lambda table: lakecomb("optimize", table, "--by", "x")]:
+        table = new_table("id int, x int, p string", None, {"type": "mor", **INDEXES})
+        table.insert(VALUES, 0, 3)
+        with table.settings({key: str(key == careless).lower() for key in CAREFUL}):
+            table.sql("select * from $t")
+            cluster(table)
+            spark.sql(f"delete from {table.name} where id = 1")  # without the refresh that table.sql does
+        lost = careless == OPTIMIZED or (careless == SKIPPING and MODERN)
+        assert len(table.timeline("*.replacecommit")) == 1 and table.ids() == ([0, 1, 2] if lost else [0, 2])
+        assert ("no reader sees" in str(lakecomb("inspect", table)["notices"])) == (careless == OPTIMIZED)
+
+
+@pytest.mark.modern
+def test_an_index_that_hudi_dropped_and_built_anew(new_table, lakecomb):
+    table = new_table("id int, x int, p string", "p", INDEXES)
+    table.insert(VALUES, 0, 6)
+    table.insert(VALUES, 6, 12)
+    assert lakecomb("optimize", table)["committed"]
+    with table.settings({"hoodie.metadata.record.index.enable": "false"}):
+        table.insert(VALUES, 12, 18)
+    assert "record_index" not in table.property("hoodie.table.metadata.partitions")
+    table.insert(VALUES, 18, 24)
+    assert "record_index" in table.property("hoodie.table.metadata.partitions")
+    assert lakecomb("optimize", table)["committed"] and table.ids() == list(range(24))
+    table.validate()
 
 
 def test_javas_file_lock_is_lakecombs(new_table, lakecomb, spark):

@@ -137,7 +137,7 @@ func (t *Table) groups(ctx context.Context, partition string) (groups []group, e
 	}
 	slices.SortFunc(groups, func(a, b group) int { return strings.Compare(a.FileID, b.FileID) })
 	if len(groups) == 0 {
-		return nil, fmt.Errorf("%s: the table's properties promise this index, but it has no files", dir)
+		return nil, fmt.Errorf("%s, an index that the table's properties promise: %w", dir, fs.ErrNotExist)
 	}
 	return groups, t.checkStated(partition, groups)
 }
