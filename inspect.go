@@ -136,28 +136,15 @@ func lastClustering(snapshot *table.Snapshot) ([]string, Layout) {
 	return nil, Auto
 }
 
-const (
-	// maxSpans bounds the files times the columns that are measured.
-	maxSpans = 2 << 20
-	// maxFooters bounds the files that are opened for a table whose metadata has no statistics.
-	maxFooters = 2000
-)
+// maxSpans bounds the files times the columns that are measured.
+const maxSpans = 2 << 20
 
 // spans returns each file's span in some columns, by column. If there are too many,
 // it returns those of a sample.
 func (in *inspector) spans(ctx context.Context, source rewrite.Source, columns []int) ([][]health.Span, error) {
-	files := spread(source.Snapshot.Files, maxSpans/max(1, len(columns)))
-	bounds, err := source.Table.Bounds(ctx, files, columns)
+	files, bounds, err := in.bounds(ctx, source, spread(source.Snapshot.Files, maxSpans/max(1, len(columns))), columns)
 	if err != nil {
 		return nil, err
-	}
-	if len(bounds) == 0 && len(files) > 0 && source.Snapshot.Unreadable == nil {
-		files = spread(files, maxFooters)
-		if err := source.AddBounds(ctx, bounds, files, columns); ctx.Err() != nil {
-			return nil, ctx.Err()
-		} else if err != nil {
-			in.notice("some files count as spanning every value: " + err.Error())
-		}
 	}
 	if len(files) < len(source.Snapshot.Files) {
 		in.notice("the bounds are those of a sample of " + table.Count(len(files), "file"))

@@ -121,10 +121,7 @@ func (t *Table) address() string { return strings.TrimPrefix(t.store.URL(), "fil
 
 // branch is empty for the main one.
 func (t *Table) branch() string {
-	if branch := cmp.Or(t.options.Branch, t.options.Options["branch"], t.options.Properties["branch"]); branch != "main" {
-		return branch
-	}
-	return ""
+	return table.OpenOptions{Branch: t.options.Branch, Options: t.options.Options, Properties: t.options.Properties}.ChosenBranch()
 }
 
 // discard removes a job, even if ctx is cancelled. Its record goes before the other files, which

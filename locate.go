@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"lakecomb/internal/storage"
@@ -57,12 +56,11 @@ func nameOf(location string) string {
 }
 
 func parseLock(name Lock) (Lock, error) {
-	locks := []string{table.LockNone, table.LockStorage, table.LockFileSystem}
-	word := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(strings.TrimSpace(string(name))))
-	if word != "" && !slices.Contains(locks, word) {
-		return "", table.Usagef("unknown lock %q; %s", name, table.Suggest(word, locks))
+	if strings.TrimSpace(string(name)) == "" {
+		return "", nil
 	}
-	return Lock(word), nil
+	word, err := table.Locks().Parse(string(name))
+	return Lock(word), err
 }
 
 // guard refuses a job whose commit would not be safe from other writers. A dry run only says so.

@@ -3,8 +3,6 @@ package lakecomb
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -76,10 +74,9 @@ func (t *Table) SortManifests(ctx context.Context, options ManifestOptions) (*Ma
 }
 
 func (t *Table) sortManifests(ctx context.Context, store storage.Store, options ManifestOptions) (*ManifestResult, error) {
-	orders := []string{table.OrderAuto, table.OrderBucket, table.OrderPartition, table.OrderTiled}
-	order := strings.ToLower(strings.TrimSpace(string(cmp.Or(options.Order, OrderAuto))))
-	if !slices.Contains(orders, order) {
-		return nil, table.Usagef("unknown order %q; %s", options.Order, table.Suggest(order, orders))
+	order, err := table.Orders().Parse(string(cmp.Or(options.Order, OrderAuto)))
+	if err != nil {
+		return nil, err
 	}
 	opened, err := t.open(ctx, store, table.Scratch{Memory: options.Memory, TempDir: options.TempDir})
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"lakecomb/internal/layout"
@@ -89,15 +88,8 @@ func (r *run) notice(format string, args ...any) {
 
 // parseLayout also takes the formats' own names for the layouts.
 func parseLayout(name Layout) (Layout, error) {
-	layouts := []string{string(Auto), layout.Pack, string(Stitch), layout.Sort, layout.ZOrder, layout.Hilbert, layout.KD}
-	word := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(string(cmp.Or(name, Auto)))), "-", "")
-	if word == "order" || word == "linear" {
-		return Sort, nil
-	}
-	if !slices.Contains(layouts, word) {
-		return "", table.Usagef("unknown layout %q; %s", name, table.Suggest(word, layouts))
-	}
-	return Layout(word), nil
+	word, err := table.Layouts().Parse(string(cmp.Or(name, Auto)))
+	return Layout(word), err
 }
 
 func (r *run) resolveLayout(settings table.Settings) error {

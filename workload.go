@@ -120,11 +120,7 @@ func (s *study) measureNow(ctx context.Context, w *Workload) error {
 	}
 	used := slices.SortedFunc(maps.Keys(uses), func(a, b int) int { return cmp.Or(uses[b]-uses[a], a-b) })
 	s.columns = used[:min(len(used), sampledColumns)]
-	files := spread(s.Snapshot.Files, maxFooters)
-	bounds, err := s.Table.Bounds(ctx, files, used)
-	if err == nil && len(bounds) == 0 && s.Snapshot.Unreadable == nil {
-		err = s.AddBounds(ctx, bounds, files, used)
-	}
+	files, bounds, err := s.bounds(ctx, s.Source, spread(s.Snapshot.Files, maxFooters), used)
 	total := float64(max(1, table.TotalSize(files))) * float64(len(s.queries))
 	for _, file := range files {
 		for _, query := range s.queries {

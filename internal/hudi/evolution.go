@@ -186,7 +186,7 @@ func (s *schema) oldCalendar(footer table.Footer) string {
 		return ""
 	}
 	for c, column := range s.columns {
-		if !contains(column.Type, func(t table.Type) bool { return t.Kind == table.Date || t.Kind == table.Timestamp }) {
+		if _, found := column.Type.Find(func(t table.Type) bool { return t.Kind == table.Date || t.Kind == table.Timestamp }); !found {
 			continue
 		}
 		if least := footer.Least(c); least.Null || column.Type.Instant(least).Before(time.Date(1900, 1, 2, 0, 0, 0, 0, time.UTC)) {
@@ -194,8 +194,4 @@ func (s *schema) oldCalendar(footer table.Footer) string {
 		}
 	}
 	return ""
-}
-
-func contains(t table.Type, test func(table.Type) bool) bool {
-	return test(t) || slices.ContainsFunc(t.Fields, func(f table.Field) bool { return contains(f.Type, test) })
 }

@@ -55,11 +55,7 @@ func (t *Table) undecodable(s *table.Snapshot) error {
 		return table.Unsupportedf("the table's base files are %s, and Lakecomb reads only Parquet", format)
 	}
 	for _, column := range s.Schema {
-		var found table.Type
-		if contains(column.Type, func(t table.Type) bool {
-			found = t
-			return t.Kind == table.Opaque || t.Kind == table.Struct && len(t.Fields) == 0
-		}) {
+		if found, has := column.Type.Find(func(t table.Type) bool { return t.Kind == table.Opaque || t.Kind == table.Struct && len(t.Fields) == 0 }); has {
 			return table.Unsupportedf("column %q has the type %s, which is not supported", column.Name, found)
 		}
 	}

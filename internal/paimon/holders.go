@@ -45,7 +45,7 @@ func (t *Table) unsweepable() error {
 		return table.Unsupportedf("tables of the type %q are not supported", kind)
 	}
 	for _, column := range t.schema.columns {
-		if opaque, found := findOpaque(column.Type); found {
+		if opaque, found := column.Type.Find(isOpaque); found {
 			return table.Unsupportedf("column %q has the type %s, whose values may lie in files of their own", column.Name, opaque)
 		}
 	}

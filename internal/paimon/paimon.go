@@ -4,7 +4,6 @@
 package paimon
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -72,7 +71,7 @@ func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (
 		return nil, table.Usagef("the lock %q is Hudi's; a Paimon table is locked through its catalog, which --catalog names", options.Lock)
 	}
 	t := newTable(store, options)
-	err := t.switchTo(ctx, cmp.Or(options.Branch, options.Options["branch"], options.Properties["branch"]))
+	err := t.switchTo(ctx, options.ChosenBranch())
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +89,7 @@ func Open(ctx context.Context, store storage.Store, options table.OpenOptions) (
 }
 
 func (t *Table) switchTo(ctx context.Context, branch string) error {
-	if branch == "" || branch == "main" {
+	if branch == "" {
 		return nil
 	}
 	branches, err := t.named(ctx, "branch", "branch-")

@@ -25,7 +25,7 @@ func unreadable(s *tableSchema) error {
 		return table.Unsupportedf("data evolution (data-evolution.enabled) is not supported: one row may lie in several files")
 	}
 	for _, column := range s.columns {
-		if t, found := findOpaque(column.Type); found {
+		if t, found := column.Type.Find(isOpaque); found {
 			return table.Unsupportedf("column %q has the type %s, which is not supported", column.Name, t)
 		}
 	}
@@ -37,14 +37,7 @@ func unreadable(s *tableSchema) error {
 	return o.Err
 }
 
-func findOpaque(t table.Type) (table.Type, bool) {
-	for _, field := range t.Fields {
-		if inner, found := findOpaque(field.Type); found {
-			return inner, true
-		}
-	}
-	return t, t.Kind == table.Opaque
-}
+func isOpaque(t table.Type) bool { return t.Kind == table.Opaque }
 
 // uncommittable returns why not even metadata can be committed to a table with this schema.
 func uncommittable(s *tableSchema) error {

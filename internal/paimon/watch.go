@@ -1,7 +1,6 @@
 package paimon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,7 @@ import (
 // Revision names a table's newest schema and snapshot.
 func Revision(ctx context.Context, store storage.Store, options table.OpenOptions) (string, error) {
 	t := newTable(store, options)
-	if err := t.switchTo(ctx, cmp.Or(options.Branch, options.Options["branch"], options.Properties["branch"])); err != nil {
+	if err := t.switchTo(ctx, options.ChosenBranch()); err != nil {
 		return "", err
 	}
 	schemas, err := t.numbered(ctx, "schema")

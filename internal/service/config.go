@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"lakecomb"
+	"lakecomb/internal/table"
 )
 
 // Config is the limits of a service and its policy for tables. A zero value is the default.
@@ -127,7 +128,7 @@ func parseRule(node *yaml.Node) (r rule, err error) {
 		"manifests":        change(&r, flag, func(p *Policy, v bool) { p.NoManifests = !v }),
 		"expire":           change(&r, flag, func(p *Policy, v bool) { p.Expire = v }),
 		"by":               change(&r, columns, func(p *Policy, v []string) { p.Optimize.By = v }),
-		"layout":           change(&r, oneOf[lakecomb.Layout]("auto pack stitch sort zorder hilbert kd"), func(p *Policy, v lakecomb.Layout) { p.Optimize.Layout = v }),
+		"layout":           change(&r, oneOf[lakecomb.Layout](table.Layouts()), func(p *Policy, v lakecomb.Layout) { p.Optimize.Layout = v }),
 		"target-file-size": change(&r, size, func(p *Policy, v int64) { p.Optimize.TargetFileSize = v }),
 		"small-file-size":  change(&r, size, func(p *Policy, v int64) { p.Optimize.SmallFileSize = v }),
 		"max-group-size":   change(&r, size, func(p *Policy, v int64) { p.Optimize.MaxGroupSize = v }),
@@ -135,8 +136,8 @@ func parseRule(node *yaml.Node) (r rule, err error) {
 		"where":            change(&r, text, func(p *Policy, v string) { p.Optimize.Where = v }),
 		"idle":             change(&r, duration, func(p *Policy, v time.Duration) { p.Optimize.Idle = v }),
 		"oldest-first":     change(&r, flag, func(p *Policy, v bool) { p.Optimize.OldestFirst = v }),
-		"manifest-order":   change(&r, oneOf[lakecomb.ManifestOrder]("auto bucket partition tiled"), func(p *Policy, v lakecomb.ManifestOrder) { p.Order = v }),
-		"lock":             change(&r, oneOf[lakecomb.Lock]("none storage filesystem"), func(p *Policy, v lakecomb.Lock) { p.Open.Lock = v }),
+		"manifest-order":   change(&r, oneOf[lakecomb.ManifestOrder](table.Orders()), func(p *Policy, v lakecomb.ManifestOrder) { p.Order = v }),
+		"lock":             change(&r, oneOf[lakecomb.Lock](table.Locks()), func(p *Policy, v lakecomb.Lock) { p.Open.Lock = v }),
 		"options": change(&r, pairs, func(p *Policy, v map[string]string) {
 			merged := map[string]string{}
 			maps.Copy(merged, p.Open.Options)

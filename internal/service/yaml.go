@@ -129,10 +129,10 @@ var (
 	})
 )
 
-func oneOf[T ~string](words string) func(*yaml.Node) (T, error) {
-	return scalar("one of "+strings.ReplaceAll(words, " ", ", "), func(text string) (T, bool) {
-		word := strings.ReplaceAll(strings.ToLower(text), "-", "")
-		return T(word), slices.Contains(strings.Fields(words), word)
+func oneOf[T ~string](choice table.Choice) func(*yaml.Node) (T, error) {
+	return scalar("one of "+strings.Join(choice.Words, ", "), func(text string) (T, bool) {
+		word, err := choice.Parse(text)
+		return T(word), err == nil
 	})
 }
 

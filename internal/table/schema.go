@@ -129,3 +129,16 @@ func (s Schema) Select(columns []int) Schema {
 	}
 	return chosen
 }
+
+// Find returns the first of a type and those within it that passes a test.
+func (t Type) Find(test func(Type) bool) (Type, bool) {
+	if test(t) {
+		return t, true
+	}
+	for _, field := range t.Fields {
+		if inner, found := field.Type.Find(test); found {
+			return inner, true
+		}
+	}
+	return Type{}, false
+}

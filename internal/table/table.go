@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -52,6 +53,14 @@ type OpenOptions struct {
 	// Threads is how many metadata files are read at once. Zero is one for each core.
 	Threads int
 	Scratch Scratch
+}
+
+// ChosenBranch returns the branch that Branch or the option "branch" names. It is empty for the main one.
+func (o OpenOptions) ChosenBranch() string {
+	if branch := cmp.Or(o.Branch, o.Options["branch"], o.Properties["branch"]); branch != "main" {
+		return branch
+	}
+	return ""
 }
 
 // The locks that a user can choose.

@@ -6,12 +6,15 @@ import subprocess
 import threading
 import time
 from collections import Counter
+from contextlib import ExitStack
 
 import databases
 import engines
 import pytest
 from rivals import looping
+from service import await_runs, serving
 from tables import SparkTable, snapshot
+from workers import Temporal, await_line
 
 VALUES = "id, int(id * 37 % 101), concat('p', id % 3)"
 TOKEN = "made-up-token"
@@ -130,6 +133,25 @@ def test_spark_and_two_loops(jdbc, spark, lakecomb, tmp_path):
     assert Counter(row.id for row in spark.sql("select id from seen").collect()) == Counter(appended)
 
 
+@pytest.mark.parametrize("jdbc", ["postgresql"], indirect=True)
+def test_the_service_commits_under_the_lock_what_a_worker_wrote(jdbc, spark, lakecomb, tmp_path):
+    table, name = make_table(spark, jdbc.kind, jdbc.warehouse, {"clustering.columns": "x"})
+    (policy := tmp_path / "policy.yaml").write_text(f"tables: [{{match: '*', skip: true}}, {{match: {name}, skip: false}}]")
+    before, temporal = table.rows(), Temporal(tmp_path / "temporal.db")
+    jdbc.execute(f"insert into paimon_distributed_locks (lock_id, expire_time_seconds) values ('jdbc.{name}', 600)")
+    with ExitStack() as ends:
+        ends.callback(temporal.kill)
+        worker = ends.enter_context(temporal.worker(lakecomb.binary))
+        ends.callback(worker.terminate)
+        url = ends.enter_context(serving(lakecomb, *jdbc.flags, "--config", policy, "--temporal", temporal.address))
+        for _ in range(3):
+            await_line(worker, "msg=rewritten")
+        time.sleep(1)
+        assert snapshot(table.path)["id"] == 1 and jdbc.execute("delete from paimon_distributed_locks") == 1
+        assert [run["outcome"] for run in await_runs(url, 1)] == ["committed"]
+    assert table.rows() == before and len(table.sql(f"select * from {jdbc.kind}.db.`{table.path.name}$files`")) == 3
+
+
 @pytest.fixture(scope="module")
 def rest(spark, tmp_path_factory):
     warehouse = tmp_path_factory.mktemp("warehouse")
@@ -172,3 +194,8 @@ def test_commits_go_through_the_rest_server(rest, spark, lakecomb, monkeypatch):
             table.insert(VALUES, first, first + 30)
             time.sleep(0.5)
     assert outcomes["committed"] and sorted(row.id for row in table.sql("select id from $t")) == list(range(150))
+
+    table.insert(VALUES, 150, 210, slices=5)
+    with serving(lakecomb, "db", *flags) as address:
+        assert await_runs(address, 1)[-1]["outcome"] == "committed"
+    assert counts_of_the_server() == [("p0", 1, 70), ("p1", 1, 70), ("p2", 1, 70)]

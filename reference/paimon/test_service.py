@@ -1,6 +1,5 @@
 """The pages in a browser, the service as a process, and the advice for a workload."""
 
-import json
 import os
 import random
 import re
@@ -8,14 +7,13 @@ import shutil
 import subprocess
 import sys
 import time
-import urllib.request
-from contextlib import contextmanager
 
 import duckdb
 import engines
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from service import await_runs, serving
 
 HOSTILE = "<script>console.error(1)</script>"
 
@@ -65,27 +63,6 @@ def test_the_page_of_a_table(hostile, lakecomb, tmp_path):
     lakecomb("optimize", hostile / "<script>", "--by", "<script>,x")
     lakecomb("inspect", hostile / "<script>", "--html", tmp_path / "page.html")
     assert check_page(f"file://{tmp_path}/page.html", tmp_path).count("<svg") == 3
-
-
-@contextmanager
-def serving(lakecomb, *args):
-    """Gives the service's address, and ends it with SIGTERM."""
-    command = [lakecomb.binary, "serve", *map(str, args), "--listen", "127.0.0.1:0", "--interval", "200ms"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
-        try:
-            yield service.stdout.readline().split()[-1]
-        finally:
-            service.terminate()
-        assert service.wait(60) == 0
-
-
-def await_runs(url, count):
-    for _ in range(600):
-        with urllib.request.urlopen(f"{url}/api/runs") as reply:
-            if len(runs := json.load(reply)["runs"]) >= count:
-                return runs
-        time.sleep(0.1)
-    pytest.fail(f"only {runs}")
 
 
 def test_the_pages_of_the_service(hostile, lakecomb, tmp_path):
