@@ -64,6 +64,41 @@ func TestAHudiStepLeavesOutTheGroupThatAWriterUpdates(t *testing.T) {
 	}
 }
 
+func TestAHudiCommitDoesNotOvertakeALiveWrite(t *testing.T) {
+	const earlier, later = "20200101000000000", "29990101000000000"
+	for name, c := range map[string]struct {
+		instant, action      string
+		dead, ends, conflict bool
+	}{
+		"it goes on":           {instant: earlier, action: "commit", conflict: true},
+		"it is a delta commit": {instant: earlier, action: "deltacommit", conflict: true},
+		"it ends":              {instant: earlier, action: "commit", ends: true},
+		"its writer is dead":   {instant: earlier, action: "commit", dead: true},
+		"it began later":       {instant: later, action: "commit"},
+	} {
+		wait := map[bool]string{false: "20", true: "60000"}[c.ends]
+		tbl, dir := lockedHudi(t, LockFileSystem, map[string]string{"hoodie.write.lock.wait_time_ms": wait})
+		rows, pending, looks := hashOf(t, tbl), ".hoodie/"+c.instant+"."+c.action+".requested", 0
+		result, err := withFaults(tbl, func(operation, name string) error {
+			if operation == "list" && name == ".hoodie/.heartbeat" {
+				if looks++; c.ends && looks == 3 {
+					return os.Remove(filepath.Join(dir, pending))
+				}
+			}
+			return nil
+		}).Optimize(t.Context(), meanwhile(OptimizeOptions{}, func() {
+			writeFiles(t, dir, map[string]string{pending: "", ".hoodie/.heartbeat/" + c.instant: ""})
+			if c.dead {
+				_ = os.Chtimes(dir+"/.hoodie/.heartbeat/"+c.instant, time.Time{}, time.Now().Add(-3*time.Minute))
+			}
+		}))
+		waited := errors.Is(err, ErrConflict) && strings.Contains(err.Error(), "began first")
+		if waited != c.conflict || !waited && (err != nil || !result.Committed) || c.ends && looks < 3 || hashOf(t, tbl) != rows {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestARunWaitsForTheLockAndDoesNotCommitWithoutIt(t *testing.T) {
 	for lock, file := range map[Lock][2]string{
 		LockFileSystem: {".hoodie/lock", ""},

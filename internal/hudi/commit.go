@@ -61,15 +61,11 @@ func (tx *transaction) Commit(ctx context.Context, change table.Change) (string,
 	for _, replacement := range change {
 		removed = append(removed, replacement.Removed...)
 	}
-	held, err := tx.acquire(ctx)
+	held, now, err := tx.takeTurn(ctx, removed)
 	if err != nil {
 		return "", err
 	}
 	defer held.Release(ctx)
-	now, err := tx.recheck(ctx, tx.instant, removed)
-	if err != nil {
-		return "", err
-	}
 	if !maps.Equal(now.schema.stated, tx.schema.stated) && !reflect.DeepEqual(now.schema.columns, tx.schema.columns) {
 		return "", table.Conflictf("another writer changed the table's schema")
 	}

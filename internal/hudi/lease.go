@@ -137,15 +137,24 @@ func (t *Table) abandoned(ctx context.Context, instant string) (*owner, error) {
 	if err != nil {
 		return nil, err
 	}
-	beats, err := t.store.List(ctx, heartbeatDir)
+	alive, err := t.beating(ctx)
 	if err != nil {
 		return nil, err
 	}
 	undoing := slices.ContainsFunc(markers, func(e storage.Entry) bool { return e.Name == undoName })
-	if !undoing && slices.ContainsFunc(append(beats, markers...), func(e storage.Entry) bool {
-		return (e.Name == instant || e.Name == ownerName) && time.Since(e.Modified) < beatExpiry
-	}) {
+	starting := slices.ContainsFunc(markers, func(e storage.Entry) bool { return e.Name == ownerName && time.Since(e.Modified) < beatExpiry })
+	if !undoing && (starting || alive[instant]) {
 		return nil, nil
 	}
 	return found, nil
+}
+
+// beating returns the instants whose heartbeat has not expired.
+func (t *Table) beating(ctx context.Context) (map[string]bool, error) {
+	beats, err := t.store.List(ctx, heartbeatDir)
+	alive := map[string]bool{}
+	for _, beat := range beats {
+		alive[beat.Name] = time.Since(beat.Modified) < beatExpiry
+	}
+	return alive, err
 }

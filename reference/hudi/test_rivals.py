@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import subprocess
 import threading
 import time
 
@@ -127,6 +129,34 @@ def test_a_delete_from_a_stale_session_fares_as_after_hudis_own_clustering(new_t
         lost = careless == OPTIMIZED or (careless == SKIPPING and MODERN)
         assert len(table.timeline("*.replacecommit")) == 1 and table.ids() == ([0, 1, 2] if lost else [0, 2])
         assert ("no reader sees" in str(lakecomb("inspect", table)["notices"])) == (careless == OPTIMIZED)
+
+
+def test_a_change_of_schema_that_began_first_is_not_undone(new_table, lakecomb, spark):
+    table, jvm = new_table("id int, x int, p string", "p", LOCKED), spark._jvm
+    table.insert(VALUES, 0, 6)
+    table.insert(VALUES, 6, 12)
+    schema = json.loads(re.sub(r"\\(.)", r"\1", table.property("hoodie.table.create.schema")))
+    schema["fields"] = [field for field in schema["fields"] if not field["name"].startswith("_hoodie")]
+    schema["fields"].append({"name": "more", "type": ["null", "int"], "default": None})
+    options = jvm.org.apache.hudi.HoodieWriterUtils.parametersWithWriteDefaults(
+        jvm.PythonUtils.toScalaMap(LOCKED | {"hoodie.embed.timeline.server": "false"})
+    )
+    writer = jvm.org.apache.hudi.DataSourceUtils.createHoodieClient(
+        spark._jsc, json.dumps(schema), str(table.path), table.name, jvm.scala.collection.JavaConverters.mapAsJavaMap(options)
+    )
+    instant = writer.startCommit()
+    written = writer.insert(spark._jsc.emptyRDD(), instant)
+    run = subprocess.Popen([lakecomb.binary, "optimize", table.path, "--lock", "filesystem"], stderr=subprocess.PIPE, text=True)
+    while run.poll() is None and len(list(table.path.glob("*/*.parquet"))) < 9:
+        time.sleep(0.05)
+    time.sleep(1)  # in which a run that did not wait would commit
+    assert writer.commit(instant, written)
+    writer.close()
+    errors = run.communicate(timeout=60)[1]
+    assert "more" in table.read().columns
+    assert run.returncode == 4 and "changed the table's schema" in errors
+    assert lakecomb("optimize", table, "--lock", "filesystem")["committed"]
+    assert "more" in table.read().columns and table.ids() == list(range(12))
 
 
 @pytest.mark.modern
