@@ -147,6 +147,13 @@ func TestSnapshotsExpireOnlyWhereThatIsAsked(t *testing.T) {
 	}
 }
 
+func TestARunKeepsItsNotices(t *testing.T) {
+	s, _ := serveUntil(t, "tables: [{match: a, by: [fare], target-file-size: 1KB}]", "/api/runs", `"table":"a"`)
+	if runs := get(s, "", "http://localhost/api/runs", "").Body.String(); !strings.Contains(runs, `"notices":["`) {
+		t.Error(runs)
+	}
+}
+
 func TestRoutes(t *testing.T) {
 	s, _ := serveUntil(t, "tables: [{match: a, skip: true}]", "/metrics", `lakecomb_runs_total{command="optimize",outcome="committed"} 1`)
 	for _, c := range []struct {

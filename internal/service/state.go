@@ -79,10 +79,12 @@ type Run struct {
 	FilesBefore int    `json:"files_before"`
 	FilesAfter  int    `json:"files_after"`
 	Error       string `json:"error,omitempty"`
+	// Notices are those of the command.
+	Notices []string `json:"notices,omitempty"`
 }
 
 func (r *Run) take(result lakecomb.Result) {
-	if r.BytesRead, r.BytesWritten = result.BytesRead, result.BytesWritten; result.Committed {
+	if r.BytesRead, r.BytesWritten, r.Notices = result.BytesRead, result.BytesWritten, result.Notices; result.Committed {
 		r.Outcome = outcomeCommitted
 	}
 }
@@ -100,6 +102,9 @@ func (s *Service) record(run Run, err error) {
 		run.Outcome, run.Error = outcomeFailed, err.Error()
 	}
 	s.log.Info(run.Command, "table", run.Table, "outcome", run.Outcome, "seconds", run.Seconds, "bytes_read", run.BytesRead, "bytes_written", run.BytesWritten)
+	for _, notice := range run.Notices {
+		s.log.Warn(notice, "table", run.Table)
+	}
 	s.metrics.count(run)
 	s.mu.Lock()
 	defer s.mu.Unlock()
