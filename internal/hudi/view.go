@@ -122,4 +122,3 @@ func (t *Table) walk(ctx context.Context, add func(string, []slice.File)) error 
 	}
 	return nil
 }
-

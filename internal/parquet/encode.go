@@ -17,8 +17,9 @@ import (
 )
 
 // PageRows is the most rows in a page. Pages of all columns end at its multiples within a row
-// group, so a layout can make each such stretch a tight box for the page index.
-const PageRows = 20_000
+// group, so a layout can make each such stretch a tight box for the page index. It is near Java's
+// 20,000, and a whole number of the batches that engines read, so that no batch spans two pages.
+const PageRows = 20_480
 
 // plainDictionary is the name that the dictionary encoding has in version 1 files, as Paimon writes them.
 const plainDictionary = format.PlainDictionary //nolint:staticcheck // the newer name is for version 2
