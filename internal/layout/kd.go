@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/bits"
 	"slices"
 
 	"lakecomb/internal/column"
@@ -62,29 +61,37 @@ func (t *tree) Cut(ctx context.Context, shape Shape) ([]File, error) {
 
 func (t *tree) Neighbours(ctx context.Context, n int, position float64) ([]uint32, error) {
 	c := t.root()
-	err := t.pool.Each(ctx, 1, func(int) error {
-		for len(c.rows) > n {
-			c.shares = []float64{float64(max(n, len(c.rows)/2)), 0}
-			low, high, _ := t.split(c, nil)
-			if c, position = low, 2*position; position >= 1 && len(high.rows) >= n {
-				c, position = high, position-1
-			}
+	for len(c.rows) > n {
+		c.shares = []float64{float64(max(n, len(c.rows)/2)), 0}
+		low, high, _, err := t.split(crewOf(ctx, t.pool, len(c.rows)), c, nil)
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return c.rows, err
+		if c, position = low, 2*position; position >= 1 && len(high.rows) >= n {
+			c, position = high, position-1
+		}
+	}
+	return c.rows, nil
 }
 
 // leaves splits cells, a level of the tree at a time, until each has one share.
 func (t *tree) leaves(ctx context.Context, cells []cell, weights []float32) ([]cell, error) {
 	for slices.ContainsFunc(cells, func(c cell) bool { return len(c.shares) > 1 }) {
 		next := make([]cell, 2*len(cells))
-		err := t.pool.Each(ctx, len(cells), func(i int) error {
+		halve := func(by crew, i int) (err error) {
 			if next[2*i] = cells[i]; len(cells[i].shares) > 1 {
-				next[2*i], next[2*i+1], _ = t.split(cells[i], weights)
+				next[2*i], next[2*i+1], _, err = t.split(by, cells[i], weights)
 			}
-			return nil
-		})
+			return err
+		}
+		var err error
+		if len(cells) < 2*t.pool.Threads() { // too few to keep every thread busy
+			err = t.pool.Overlap(ctx, len(cells), func(ctx context.Context, i int) error {
+				return halve(crewOf(ctx, t.pool, len(cells[i].rows)), i)
+			})
+		} else {
+			err = t.pool.Each(ctx, len(cells), func(i int) error { return halve(alone, i) })
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -104,27 +111,34 @@ func planeWord(first, second uint16, row uint32) uint64 {
 }
 
 // split keeps the rows of each half in their order, which suits compression and later gathers.
-func (t *tree) split(c cell, weights []float32) (low, high cell, cut plane) {
+func (t *tree) split(by crew, c cell, weights []float32) (low, high cell, cut plane, err error) {
 	cut, leaves := t.choose(c)
-	first, second := t.ranks[cut.first], t.ranks[cut.second]
-	least, greatest := uint64(math.MaxUint64), uint64(0)
-	for i, row := range c.rows {
-		word := planeWord(first[row], second[row], row)
-		c.packed[i], least, greatest = word, min(least, word), max(greatest, word)
+	least, greatest := make([]uint64, by.size), make([]uint64, by.size)
+	err = by.sweep(c.packed, func(i, from int, words []uint64) {
+		least[i], greatest[i] = packWords(words, c.rows[from:], t.ranks[cut.first], t.ranks[cut.second])
+	})
+	if err != nil {
+		return low, high, cut, err
 	}
 	var share float64
 	for _, s := range c.shares[:leaves] {
 		share += s
 	}
-	pivot, count := selectWeight(c.packed, least, greatest, weights, share)
-	below, above := 0, count
-	for _, word := range c.packed {
-		_, isBelow := bits.Sub64(word, pivot, 0)
-		c.rows[above+(below-above)&-int(isBelow)] = uint32(word)
-		below, above = below+int(isBelow), above+1-int(isBelow)
+	var count int
+	if cut.pivot, count, err = by.pivot(c.packed, slices.Min(least), slices.Max(greatest), weights, share); err != nil {
+		return low, high, cut, err
 	}
 	return cell{c.rows[:count], c.packed[:count], c.shares[:leaves], c.owner},
-		cell{c.rows[count:], c.packed[count:], c.shares[leaves:], c.owner}, plane{cut.first, cut.second, pivot}
+		cell{c.rows[count:], c.packed[count:], c.shares[leaves:], c.owner}, cut, by.part(c.rows, c.packed, cut.pivot, count)
+}
+
+func packWords(words []uint64, rows []uint32, first, second []uint16) (least, greatest uint64) {
+	least = math.MaxUint64
+	for i, row := range rows[:len(words)] {
+		word := planeWord(first[row], second[row], row)
+		words[i], least, greatest = word, min(least, word), max(greatest, word)
+	}
+	return least, greatest
 }
 
 // choose returns a cell's two longest sides, and how many leaves go below the cut.
@@ -159,51 +173,4 @@ func (t *tree) choose(c cell) (cut plane, leaves int) {
 	}
 	slabs := min(n, max(2, int(math.Round(sides[0].length/math.Exp(edge)))))
 	return plane{first: sides[0].column, second: sides[1].column}, (n*(slabs/2) + slabs/2) / slabs
-}
-
-// selectWeight returns the pivot that has about the wanted weight of distinct words below it, and
-// how many words those are. It narrows the candidates by histograms, and leaves words as they are.
-func selectWeight(words []uint64, least, greatest uint64, weights []float32, wanted float64) (pivot uint64, count int) {
-	const histogramBits = 11
-	weigh := func(word uint64) float64 {
-		if weights == nil {
-			return 1
-		}
-		return float64(weights[uint32(word)])
-	}
-	for len(words) > 256 {
-		shift := uint(max(0, bits.Len64(greatest-least)-histogramBits)) & 63
-		var counts [1 << histogramBits]uint32
-		var sums [1 << histogramBits]float64
-		for _, word := range words {
-			counts[(word-least)>>shift%(1<<histogramBits)]++
-		}
-		if weights == nil {
-			for bucket, n := range counts {
-				sums[bucket] = float64(n)
-			}
-		} else {
-			for _, word := range words {
-				sums[(word-least)>>shift%(1<<histogramBits)] += weigh(word)
-			}
-		}
-		bucket := uint64(0)
-		for ; bucket < (greatest-least)>>shift && (sums[bucket] <= wanted || counts[bucket] == 0); bucket++ {
-			wanted, count = wanted-sums[bucket], count+int(counts[bucket])
-		}
-		candidates := make([]uint64, 0, counts[bucket])
-		for _, word := range words {
-			if (word-least)>>shift == bucket {
-				candidates = append(candidates, word)
-			}
-		}
-		words, least, greatest = candidates, slices.Min(candidates), slices.Max(candidates)
-	}
-	for _, word := range slices.Sorted(slices.Values(words)) {
-		if weigh(word)/2 > wanted {
-			return word, count
-		}
-		wanted, count = wanted-weigh(word), count+1
-	}
-	return greatest + 1, count
 }

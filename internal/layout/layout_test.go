@@ -227,6 +227,30 @@ func TestFilesGetTheirWeight(t *testing.T) {
 	}
 }
 
+func TestThreadsThatShareACellCutItAsOneDoes(t *testing.T) {
+	const rows = 300_001
+	for name, g := range map[string]generator{"uniform": uniform, "heavy value": awkward["heavy value"], "constant": awkward["constant"]} {
+		columns := columnsOf(t, rows, g, awkward["rare flag"])
+		shape := Shape{Weights: make([]float32, rows), Files: []float64{rows, rows / 2, rows / 2}, GroupRows: 50_000, PageRows: 9000}
+		for row := range shape.Weights {
+			shape.Weights[row] = float32(1 + row%3)
+		}
+		with := func(threads int) (files [][]uint32) {
+			order := fixture.Must(New(t.Context(), work.NewPool(threads), KD, rows, columns))
+			for _, file := range fixture.Must(order.Cut(t.Context(), shape)) {
+				files = append(files, slices.Concat(file...))
+			}
+			return append(files, fixture.Must(order.Neighbours(t.Context(), 1000, 0.7)))
+		}
+		want := with(1)
+		for _, threads := range []int{2, 5} {
+			if !slices.EqualFunc(with(threads), want, slices.Equal) {
+				t.Errorf("%s: %d threads lay the rows out differently from one", name, threads)
+			}
+		}
+	}
+}
+
 func BenchmarkLayout(b *testing.B) {
 	const rows = 1 << 21
 	columns := columnsOf(b, rows, integers(func(r *rand.Rand) int64 { return r.Int64N(2500) }), spread["double"])

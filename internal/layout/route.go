@@ -99,7 +99,7 @@ type planeNode struct {
 }
 
 func (p *planes) split(c cell) (low, high cell, cut int) {
-	low, high, at := p.tree.split(c, nil)
+	low, high, at, _ := p.tree.split(alone, c, nil) // only a pool can fail
 	p.nodes = append(p.nodes, planeNode{plane: at})
 	return low, high, len(p.nodes) - 1
 }
