@@ -74,14 +74,18 @@ func (c crew) pivot(words []uint64, least, greatest uint64, weights []float32, w
 			}
 			wanted, count = wanted-sum, count+n
 		}
-		found := make([][]uint64, c.size)
+		starts := make([]int, c.size+1)
+		for i := range parts {
+			starts[i+1] = starts[i] + int(parts[i].counts[bucket])
+		}
+		found := make([]uint64, starts[c.size])
 		err := c.sweep(words, func(i, _ int, words []uint64) {
-			found[i] = appendWithin(make([]uint64, 0, parts[i].counts[bucket]), words, least+bucket<<shift, 1<<shift)
+			copyWithin(found[starts[i]:starts[i+1]], words, least+bucket<<shift, 1<<shift)
 		})
 		if err != nil {
 			return 0, 0, err
 		}
-		words = slices.Concat(found...)
+		words = found
 		least, greatest = slices.Min(words), slices.Max(words)
 	}
 	for _, word := range slices.Sorted(slices.Values(words)) {
@@ -97,13 +101,14 @@ func (c crew) pivot(words []uint64, least, greatest uint64, weights []float32, w
 	return greatest + 1, count, nil
 }
 
-func appendWithin(found, words []uint64, start, width uint64) []uint64 {
+func copyWithin(found, words []uint64, start, width uint64) {
+	n := 0
 	for _, word := range words {
 		if word-start < width && word >= start {
-			found = append(found, word)
+			found[n] = word
+			n++
 		}
 	}
-	return found
 }
 
 // part writes the rows of the count words below pivot, and then those of the others, each in their order.
