@@ -47,9 +47,12 @@ def until_it_wins(table, statement):
     Its writers would roll the failed attempt back only after minutes, and until then 0.15 refuses incremental queries.
     """
     for _ in range(20):
+        before = table.timeline("*.deltacommit")[-1:]
         try:
             return table.sql(statement)
         except Exception as error:
+            if ".requested" in str(error) and table.timeline("*.deltacommit")[-1:] != before:
+                return None  # it committed, and then a table service missed a plan that was rolled back
             assert any(word in str(error).lower() for word in ["conflict", "clustering", "replacecommit"])
             steadily(lambda: table.roll_back_failed_writes(LOCKED | INDEXES))  # a client drops the indexes that it is not given
     pytest.fail(f"never got through: {statement}")
