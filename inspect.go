@@ -57,6 +57,7 @@ func (t *Table) InspectWith(ctx context.Context, options InspectOptions) (*Inspe
 		OldestWaiting: (*WaitingFile)(r.OldestWaiting),
 		Workload:      workloadOf(r.Workload),
 		Picture:       pictureOf(r.Picture),
+		PrimaryKey:    keyHealthOf(r.Keyed),
 	}, nil
 }
 
@@ -66,6 +67,16 @@ func (t *Table) adviceOf(advice inspect.Advice) Advice {
 		By: advice.By, Layout: advice.Layout, Order: advice.Order,
 	}
 	return Advice{Command: command.String(), Bytes: advice.Bytes, Gain: advice.Gain}
+}
+
+func keyHealthOf(k *inspect.Keyed) *KeyHealth {
+	if k == nil {
+		return nil
+	}
+	return &KeyHealth{
+		Buckets: convertAll(k.Buckets, func(b inspect.Bucket) Bucket { return Bucket(b) }), MostSortedRuns: k.MostSortedRuns,
+		VersionsPerKey: k.VersionsPerKey, HiddenRecords: k.HiddenRecords, WriteOnly: k.WriteOnly,
+	}
 }
 
 func workloadOf(w *inspect.Workload) *Workload {

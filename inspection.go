@@ -12,12 +12,14 @@ type Inspection struct {
 	Totals
 	// Partitions are in the order of their values. A table without partitions has one, with no name.
 	Partitions []Partition `json:"partitions"`
-	// FilesToRewrite and BytesToRewrite are what Optimize would take with no options.
+	// FilesToRewrite and BytesToRewrite are what Optimize, or with a primary key Compact, would take with no options.
 	FilesToRewrite int   `json:"files_to_rewrite"`
 	BytesToRewrite int64 `json:"bytes_to_rewrite"`
-	// Unsupported is the reason why Optimize would refuse the table, if it would.
+	// Unsupported is the reason why that job would refuse the table, if it would.
 	Unsupported string `json:"unsupported,omitempty"`
 
+	// PrimaryKey is set if the table has one. Its rows are then counted as stored records.
+	PrimaryKey *KeyHealth `json:"primary_key,omitempty"`
 	// Sizes is a histogram of the files.
 	Sizes []SizeBin `json:"sizes"`
 	// Columns has the first 32 that have an order, and those of By.
@@ -42,6 +44,27 @@ type Inspection struct {
 type Partition struct {
 	Partition string `json:"partition"`
 	Totals
+}
+
+// KeyHealth says how much the readers of a primary-key table have to merge.
+type KeyHealth struct {
+	Buckets        []Bucket `json:"buckets"`
+	MostSortedRuns int      `json:"most_sorted_runs"`
+	// VersionsPerKey is how many records a read merges for each key, on average and at most. It is worked
+	// out from the files' key ranges, and is zero if those are unknown.
+	VersionsPerKey float64 `json:"versions_per_key"`
+	// HiddenRecords counts those that queries do not see until they are compacted.
+	HiddenRecords int64 `json:"hidden_records"`
+	// WriteOnly is set if the table's writers leave compaction to another job.
+	WriteOnly bool `json:"write_only"`
+}
+
+// Bucket is one bucket of one partition. Postponed files are in bucket -2.
+type Bucket struct {
+	Partition  string `json:"partition"`
+	Bucket     int64  `json:"bucket"`
+	Files      int    `json:"files"`
+	SortedRuns int    `json:"sorted_runs"`
 }
 
 // SizeBin counts the files under a size that are not in the bin before it.

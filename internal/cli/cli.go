@@ -39,7 +39,9 @@ type app struct {
 	// started is set once the arguments have been accepted.
 	started bool
 	// partial is what a job that failed has committed.
-	partial *lakecomb.OptimizeResult
+	partial any
+	// lastVersion is the newest that it has made.
+	lastVersion string
 }
 
 // Main runs the program and returns its exit status.
@@ -70,7 +72,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, lakecomb.ErrConflict):
 		status = statusConflict
 	case errors.Is(err, context.Canceled) && a.partial != nil:
-		message = "interrupted; the steps up to version " + a.partial.Version + " were committed, and later files were removed"
+		message = "interrupted; the steps up to version " + a.lastVersion + " were committed, and later files were removed"
 	case errors.Is(err, context.Canceled) && (command.Name() == "expire" || command.Name() == "orphans"):
 		message = "interrupted; the table is whole, and lakecomb orphans finds the files that were not yet deleted"
 	case errors.Is(err, context.Canceled) && !errors.Is(err, table.ErrUncertain):
@@ -79,12 +81,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	message = withoutSecrets(flagname.Respell(message), args)
 	fmt.Fprintln(stderr, "lakecomb:", safeLines(message))
 	if a.json {
-		failure := struct {
-			Error  string `json:"error"`
-			Status int    `json:"status"`
-			*lakecomb.OptimizeResult
-		}{message, status, a.partial}
-		_ = a.emit(failure, nil) // the status already says that it failed
+		_ = a.emit(failure{message, status}.with(a.partial), nil) // the status already says that it failed
 	}
 	return status
 }
@@ -142,7 +139,7 @@ Exit status: 0 done or nothing to do, 1 failure, 2 bad usage, 3 table feature no
 		a.importCommand(),
 		a.inspect(),
 		a.explain(),
-		a.optimize(),
+		a.optimize(), a.compact(),
 		a.manifests(),
 		a.fingerprint(),
 		a.expire(),
@@ -186,4 +183,27 @@ func (a *app) warn(notices []string) {
 	for _, notice := range notices {
 		fmt.Fprintln(a.stderr, "notice:", text.Printable(flagname.Respell(notice)))
 	}
+}
+
+// failure is the JSON of a command that failed.
+type failure struct {
+	Error  string `json:"error"`
+	Status int    `json:"status"`
+}
+
+// with adds the fields of what was committed before, if anything was.
+func (f failure) with(partial any) any {
+	switch result := partial.(type) {
+	case *lakecomb.OptimizeResult:
+		return struct {
+			failure
+			*lakecomb.OptimizeResult
+		}{f, result}
+	case *lakecomb.CompactResult:
+		return struct {
+			failure
+			*lakecomb.CompactResult
+		}{f, result}
+	}
+	return f
 }

@@ -101,6 +101,7 @@ func (p *page) inspection(r *lakecomb.Inspection) {
 		r.Format, r.Version, text.FormatSize(r.TargetFileSize), text.FormatSize(r.SmallFileSize))
 	p.line("")
 	p.partitions(r)
+	p.buckets(r.PrimaryKey)
 	p.sizes(r.Sizes)
 	p.columns(r.Columns)
 	if r.DeletedRows > 0 {
@@ -128,11 +129,17 @@ func (p *page) inspection(r *lakecomb.Inspection) {
 		)
 	}
 	p.workload(r.Workload)
-	if r.Unsupported != "" {
+	switch {
+	case r.Unsupported != "" && r.PrimaryKey != nil:
+		p.line("compact cannot merge this table: %s.", r.Unsupported)
+	case r.Unsupported != "":
 		p.line("optimize cannot rewrite this table: %s.", r.Unsupported)
-	} else if len(r.Advice) == 0 && len(r.By) > 0 {
+	case len(r.Advice) > 0:
+	case r.PrimaryKey != nil:
+		p.line("No bucket is due for a compaction.")
+	case len(r.By) > 0:
 		p.line("There are no small files to merge, and no new ones to cluster by %s.", strings.Join(r.By, ", "))
-	} else if len(r.Advice) == 0 {
+	default:
 		p.line("There are no small files to merge.")
 	}
 	for _, advice := range r.Advice {
@@ -154,6 +161,9 @@ func (p *page) partitions(r *lakecomb.Inspection) {
 		}
 	}
 	rows := [][]string{{"partition", "files", "small", "size", "average", "rows"}}
+	if r.PrimaryKey != nil {
+		rows[0][5] = "records"
+	}
 	const most = 2 * mostListed
 	partitions := slices.Clone(r.Partitions)
 	if len(partitions) > most {
@@ -171,6 +181,33 @@ func (p *page) partitions(r *lakecomb.Inspection) {
 			most,
 			number(len(partitions)),
 		)
+	}
+	p.line("")
+}
+
+func (p *page) buckets(k *lakecomb.KeyHealth) {
+	if k == nil || len(k.Buckets) == 0 {
+		return
+	}
+	buckets := slices.Clone(k.Buckets)
+	slices.SortStableFunc(buckets, func(a, b lakecomb.Bucket) int { return cmp.Compare(b.SortedRuns, a.SortedRuns) })
+	rows := [][]string{{"bucket", "files", "sorted runs"}}
+	for _, bucket := range buckets[:min(len(buckets), mostListed)] {
+		name := number(bucket.Bucket)
+		if bucket.Bucket < 0 {
+			name = "postponed"
+		}
+		rows = append(rows, []string{strings.TrimSpace(bucket.Partition + " " + name), number(bucket.Files), number(bucket.SortedRuns)})
+	}
+	p.grid(2, rows...)
+	if len(buckets) > mostListed {
+		p.line("These are the %d of %s buckets with the most sorted runs; --json lists them all.", mostListed, number(len(buckets)))
+	}
+	if k.VersionsPerKey > 0 {
+		p.line("A read merges up to %.1f versions of each key, on average.", k.VersionsPerKey)
+	}
+	if k.HiddenRecords > 0 {
+		p.line("Until the next compaction, queries do not see %s.", text.Count(k.HiddenRecords, "record"))
 	}
 	p.line("")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"lakecomb"
 	"lakecomb/internal/dispatch/temporal"
@@ -14,8 +15,11 @@ import (
 )
 
 const (
-	memoryUsage = "memory to keep within (default: half of the machine's or the container's)"
-	dryRunUsage = "print the plan and write nothing"
+	memoryUsage   = "memory to keep within (default: half of the machine's or the container's)"
+	dryRunUsage   = "print the plan and write nothing"
+	stepSizeUsage = "input after which to commit and go on (default: 4GB)"
+	noVerifyUsage = "commit without reading the new files back"
+	tempDirUsage  = "folder for what does not fit in memory (default: the system's)"
 	// mostListed is how many lines of a list are printed. JSON has them all.
 	mostListed = 20
 )
@@ -42,14 +46,12 @@ The new files are read back and compared with the old ones before the commit.`,
 		"leave files of this size or more alone (default: the table's)",
 	)
 	flags.BoolVar(&options.Full, "full", false, "take every file of the chosen partitions, whatever its size and order")
-	flags.StringArrayVar(&options.Partitions, "partition", nil, "take only the partitions with `K=V` (repeatable)")
-	flags.Var(textFlag("EXPR", &options.Where), "where", "take only the partitions that satisfy an SQL condition")
-	flags.Var(ageFlag(&options.Idle), "idle", "take only the partitions that were not written to for this long, such as 1h")
+	partitionFlags(flags, &options.Partitions, &options.Where, &options.Idle)
 	flags.BoolVar(&options.OldestFirst, "oldest-first", false, "take the oldest files first")
 	flags.Var(sizeFlag(&options.MaxGroupSize), "max-group-size", "most input to cluster together")
 	flags.Var(countFlag(&options.MaxGroups), "max-groups", "most groups to rewrite in this run")
 	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to rewrite in this run, by gain for each byte")
-	flags.Var(sizeFlag(&options.StepSize), "step-size", "input after which to commit and go on (default: 4GB)")
+	flags.Var(sizeFlag(&options.StepSize), "step-size", stepSizeUsage)
 	flags.BoolVar(
 		&options.ScheduleOnly,
 		"schedule-only",
@@ -59,10 +61,10 @@ The new files are read back and compared with the old ones before the commit.`,
 	flags.BoolVar(&options.RunPending, "run-pending", false, "run the oldest plan that is stored in a Hudi table")
 	flags.Var(sizeFlag(&options.Memory), "memory", memoryUsage)
 	flags.Var(dirFlag(&options.TempDir), "temp-dir", tempDirUsage)
-	flags.BoolVar(&options.NoVerify, "no-verify", false, "commit without reading the new files back")
+	flags.BoolVar(&options.NoVerify, "no-verify", false, noVerifyUsage)
 	flags.BoolVar(&options.DryRun, "dry-run", false, dryRunUsage)
 	a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
-		return a.dispatching(ctx, remote, &options, func() error {
+		return a.dispatching(ctx, remote, options.DryRun, &options.Dispatcher, func() error {
 			result, took, err := a.runOptimize(ctx, t, options)
 			if err != nil {
 				return err
@@ -74,7 +76,11 @@ The new files are read back and compared with the old ones before the commit.`,
 	return command
 }
 
-const tempDirUsage = "folder for what does not fit in memory (default: the system's)"
+func partitionFlags(flags *pflag.FlagSet, partitions *[]string, where *string, idle *time.Duration) {
+	flags.StringArrayVar(partitions, "partition", nil, "take only the partitions with `K=V` (repeatable)")
+	flags.Var(textFlag("EXPR", where), "where", "take only the partitions that satisfy an SQL condition")
+	flags.Var(ageFlag(idle), "idle", "take only the partitions that were not written to for this long, such as 1h")
+}
 
 func (a *app) runOptimize(
 	ctx context.Context,
@@ -92,8 +98,8 @@ func (a *app) runOptimize(
 	}
 	if err == nil {
 		a.warn(result.Notices)
-	} else {
-		a.partial = result
+	} else if result != nil {
+		a.partial, a.lastVersion = result, result.Version
 	}
 	return result, time.Since(started), err
 }

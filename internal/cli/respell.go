@@ -11,6 +11,8 @@ func respell(result any) {
 	switch r := result.(type) {
 	case *lakecomb.OptimizeResult:
 		respell(&r.Result)
+	case *lakecomb.CompactResult:
+		respell(&r.Result)
 	case *lakecomb.ManifestResult:
 		respell(&r.Result)
 	case *lakecomb.Result:

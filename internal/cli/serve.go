@@ -66,7 +66,7 @@ needs a token, from ` + tokenVariable + ` or --token-file.`,
 		defer listener.Close()
 		limitThreads(config.Base.Open.Threads)
 		a.limitRowMemory(config.Memory)
-		return a.dispatching(ctx, remote, &config.Base.Optimize, func() error {
+		return a.dispatching(ctx, remote, config.Base.Optimize.DryRun, &config.Base.Optimize.Dispatcher, func() error {
 			warehouse := lakecomb.NewWarehouse(strings.Join(args, ""), config.Base.Open)
 			return a.runService(ctx, service.New(warehouse, config, a.logger(slog.LevelInfo)), listener, token)
 		})

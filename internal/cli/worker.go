@@ -30,23 +30,24 @@ func temporalFlags(command *cobra.Command, options *temporal.Options) {
 	flags.Var(textFlag("FILE", &options.KeyFile), "temporal-key", "that certificate's key")
 }
 
-// dispatching runs body with a dispatcher in the options, if the flags name a server.
+// dispatching runs body with a dispatcher, if the flags name a server.
 func (a *app) dispatching(
 	ctx context.Context,
 	remote temporal.Options,
-	options *lakecomb.OptimizeOptions,
+	dryRun bool,
+	dispatcher *lakecomb.Dispatcher,
 	body func() error,
 ) error {
 	if remote.Address == "" && remote != (temporal.Options{}) {
 		return table.Usagef("there are flags for Temporal, but no --temporal")
 	}
-	if remote.Address != "" && !options.DryRun {
+	if remote.Address != "" && !dryRun {
 		client, err := temporal.Dial(ctx, remote, a.logger(slog.LevelWarn))
 		if err != nil {
 			return err
 		}
 		defer client.Close()
-		options.Dispatcher = client
+		*dispatcher = client
 	}
 	return body()
 }

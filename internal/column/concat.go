@@ -17,7 +17,7 @@ const maxSharedDict = 1 << 16
 
 var errTooLarge = errors.New("a column has too many values for one group; lower OptimizeOptions.MaxGroupSize")
 
-// Concat joins vectors of one leaf. The parts must not be used afterwards.
+// Concat joins vectors of one leaf. It may share their strings.
 func Concat(leaf Leaf, parts []*Vector) (*Vector, error) {
 	slots := 0
 	blocks := 0

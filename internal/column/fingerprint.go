@@ -35,24 +35,53 @@ func (f Fingerprint) String() string { return fmt.Sprintf("%d rows, hash %s", f.
 // whenever the cell does, and costs two multiplications. The mix ties a row's cells together, so
 // that values which trade places between rows change the sum.
 func FingerprintOf(b *Batch) Fingerprint {
-	hashers := make([]hasher, len(b.Vectors))
-	for i, v := range b.Vectors {
+	f := Fingerprint{Rows: int64(b.Rows)}
+	sumCells(b.Vectors, 0, b.Rows, func(rows []u128) {
+		for _, row := range rows {
+			f.sum = f.sum.plus(row.mixed())
+		}
+	})
+	return f
+}
+
+// Hash stands for what one row holds in some vectors.
+type Hash u128
+
+// Short returns 64 of its bits.
+func (h Hash) Short() uint64 { return h.lo }
+
+// AppendHashes appends the hash of each row from one up to another.
+func AppendHashes(hashes []Hash, vectors []*Vector, from, to int) []Hash {
+	sumCells(vectors, from, to, func(rows []u128) {
+		for _, row := range rows {
+			hashes = append(hashes, Hash(row.mixed()))
+		}
+	})
+	return hashes
+}
+
+// Include adds one row, by its hash and a number that belongs to it.
+func (f *Fingerprint) Include(row Hash, tag uint64) {
+	f.Rows++
+	f.sum = f.sum.plus(u128(row).plus(u128{lo: tag}).mixed())
+}
+
+// sumCells hands visit the sums of the rows' cells, a block at a time.
+func sumCells(vectors []*Vector, from, to int, visit func(rows []u128)) {
+	hashers := make([]hasher, len(vectors))
+	for i, v := range vectors {
 		hashers[i] = newHasher(v, i)
 	}
-	f := Fingerprint{Rows: int64(b.Rows)}
-	var rows [blockLen]u128
+	rows := make([]u128, min(blockLen, to-from))
 	var words []int64
-	for from := 0; from < b.Rows; from += blockLen {
-		block := rows[:min(blockLen, b.Rows-from)]
+	for ; from < to; from += blockLen {
+		block := rows[:min(blockLen, to-from)]
 		clear(block)
 		for i := range hashers {
 			words = hashers[i].addTo(block, from, words)
 		}
-		for _, row := range block {
-			f.sum = f.sum.plus(row.mixed())
-		}
+		visit(block)
 	}
-	return f
 }
 
 type hasher struct {

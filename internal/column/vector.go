@@ -77,6 +77,36 @@ func (b *Batch) Column(column int) *Vector {
 	return b.Vectors[slices.IndexFunc(b.Vectors, func(v *Vector) bool { return v.Column == column })]
 }
 
+// Leaves returns the vectors of some top-level columns, in that order.
+func (b *Batch) Leaves(columns ...int) (vectors []*Vector) {
+	for _, column := range columns {
+		first, _ := slices.BinarySearchFunc(b.Vectors, column, func(v *Vector, column int) int { return v.Column - column })
+		for i := first; i < len(b.Vectors) && b.Vectors[i].Column == column; i++ {
+			vectors = append(vectors, b.Vectors[i])
+		}
+	}
+	return vectors
+}
+
+// Take returns a batch of the given rows. It shares b's strings.
+func (b *Batch) Take(rows []uint32) *Batch {
+	taken := &Batch{Rows: len(rows)}
+	for _, v := range b.Vectors {
+		taken.Vectors = append(taken.Vectors, v.Take(rows))
+	}
+	return taken
+}
+
+// ValuesAt returns what one row holds in some scalar vectors, with memory of its own.
+func ValuesAt(vectors []*Vector, row int) []table.Value {
+	values := make([]table.Value, len(vectors))
+	for i, v := range vectors {
+		values[i] = v.Value(row)
+		values[i].Bytes = bytes.Clone(values[i].Bytes)
+	}
+	return values
+}
+
 // SetLevels gives the vector its levels. It keeps the slices that it needs.
 func (v *Vector) SetLevels(def, rep []uint8) {
 	v.Def = nil
@@ -199,6 +229,22 @@ func (v *Vector) Take(rows []uint32) *Vector {
 	taken := &Vector{Leaf: v.Leaf, Words: NewWords(words), Dict: v.Dict, Heap: v.Heap}
 	taken.SetLevels(GatherLevels(nil, v.Def, slots), GatherLevels(nil, v.Rep, slots))
 	return taken
+}
+
+// Slice returns the rows from one up to another, in v's memory.
+func (v *Vector) Slice(from, to int) *Vector {
+	if v.MaxRep > 0 {
+		from, to = int(v.Starts[from]), int(v.Starts[to])
+	}
+	within := func(levels []uint8) []uint8 {
+		if levels == nil {
+			return nil
+		}
+		return levels[from:to]
+	}
+	sliced := &Vector{Leaf: v.Leaf, Words: v.Words.slice(from, to), Dict: v.Dict, Heap: v.Heap}
+	sliced.SetLevels(within(v.Def), within(v.Rep))
+	return sliced
 }
 
 // Sequence returns the rows 0 to n-1.

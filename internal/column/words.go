@@ -74,9 +74,33 @@ func (w *Words) Bounds() (base int64, span uint64) { return w.base, w.span }
 
 // At returns one word.
 func (w *Words) At(i int) int64 {
-	var one [1]int64
-	w.Read(one[:], i)
-	return one[0]
+	switch {
+	case w.u8 != nil:
+		return w.base + int64(w.u8[i])
+	case w.u16 != nil:
+		return w.base + int64(w.u16[i])
+	case w.u32 != nil:
+		return w.base + int64(w.u32[i])
+	case w.u64 != nil:
+		return w.base + int64(w.u64[i])
+	}
+	return w.base
+}
+
+// slice returns the words from one position up to another, in the same memory.
+func (w *Words) slice(from, to int) Words {
+	sliced := Words{n: to - from, base: w.base, span: w.span}
+	switch {
+	case w.u8 != nil:
+		sliced.u8 = w.u8[from:to]
+	case w.u16 != nil:
+		sliced.u16 = w.u16[from:to]
+	case w.u32 != nil:
+		sliced.u32 = w.u32[from:to]
+	case w.u64 != nil:
+		sliced.u64 = w.u64[from:to]
+	}
+	return sliced
 }
 
 // Read fills dst with the words from a position on.

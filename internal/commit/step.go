@@ -123,7 +123,7 @@ func (s Step) withoutLost(ctx context.Context, change table.Change, failure erro
 			kept = append(kept, replacement)
 			continue
 		}
-		for _, file := range replacement.Added {
+		for _, file := range replacement.Written() {
 			unwanted = append(unwanted, file.Path)
 		}
 	}

@@ -77,7 +77,11 @@ func (s *StoredJob) landed(ctx context.Context, live map[string]bool) (table.Cha
 
 // checkStillFits fails if the table no longer allows the job.
 func (j *jobRecord) checkStillFits(view table.View) error {
-	if err := cmp.Or(view.Snapshot().Unwritable, j.fits(view.Snapshot().Schema)); err != nil {
+	refusal := view.Snapshot().Unwritable
+	if j.compacts() {
+		refusal = view.Snapshot().Uncompactable
+	}
+	if err := cmp.Or(refusal, j.fits(view.Snapshot().Schema)); err != nil {
 		return err
 	}
 	scheduler, keepsPlans := view.(table.Scheduler)
@@ -108,6 +112,9 @@ func (s *StoredJob) publish(
 	}
 	change := make(table.Change, len(groups))
 	err := handle.NewPool().Requests(ctx, len(groups), func(ctx context.Context, i int) error {
+		if s.record.compacts() {
+			return s.copyCompacted(ctx, tx, handle.Store, tasks[groups[i][0].Path], &change[i])
+		}
 		change[i] = table.Replacement{Slot: *groups[i][0].Slot, Removed: groups[i]}
 		return s.copyResult(ctx, handle.Store, tx, tasks[groups[i][0].Path], &change[i])
 	})

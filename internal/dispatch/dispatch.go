@@ -6,6 +6,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -33,8 +34,14 @@ type Job struct {
 	Tasks             int
 }
 
-// MaxTasks keeps a job within what a dispatcher can track, and what a conflict may cost. A job is one commit.
-const MaxTasks = 500
+// Pace is that of a job for workers, with the user's step size unless that is zero. Each step is one job, which
+// must stay within what a dispatcher can track, and what a conflict may cost.
+func Pace(stepSize int64) commit.Pace {
+	return commit.Pace{Bytes: cmp.Or(stepSize, 256<<30), Groups: 500}
+}
+
+// ResumeNotice is for a run that joins a job.
+const ResumeNotice = "this run finishes the job that an earlier one began, with that one's flags; run again for anything else"
 
 // Coordinator is the process that plans and commits.
 type Coordinator struct {
@@ -64,13 +71,8 @@ func (c Coordinator) Run(
 	options map[string]string,
 	groups []plan.Group,
 ) (err error) {
-	s := step.View.Snapshot()
-	record := &jobRecord{
-		Version: jobVersion, Created: time.Now().UTC(), Branch: c.Handle.Options.ChosenBranch(), Work: step.Work,
-		Layout: spec.Layout, By: spec.By, Stitching: spec.Stitch, NoVerify: spec.NoVerify, Options: options,
-		Schema: s.Schema, FileSchemas: s.FileSchemas, PartitionColumns: s.PartitionColumns,
-		PartitionsInFiles: s.PartitionsInFiles, Stamped: s.Stamped,
-	}
+	record := c.newRecord(step, options)
+	record.Layout, record.By, record.Stitching, record.NoVerify = spec.Layout, spec.By, spec.Stitch, spec.NoVerify
 	// The files' names depend on the plan's, and a stored plan outlasts this process.
 	if scheduler, keepsPlans := step.View.(table.Scheduler); keepsPlans && step.Work.Plan == "" {
 		record.Scheduled = true
@@ -83,11 +85,24 @@ func (c Coordinator) Run(
 		}
 	}
 	record.Tasks = len(groups)
-	job := &StoredJob{Groups: groups, folder: jobFolder{c.Handle.Store, rand.Text()}, record: record}
+	job := c.newJob(record, groups)
 	if err := job.store(ctx, c.Handle.NewPool()); err != nil {
 		return errors.Join(err, job.discard(ctx, c.Handle))
 	}
 	return c.Finish(ctx, job)
+}
+
+func (c Coordinator) newRecord(step commit.Step, options map[string]string) *jobRecord {
+	s := step.View.Snapshot()
+	return &jobRecord{
+		Version: rewriteVersion, Created: time.Now().UTC(), Branch: c.Handle.Options.ChosenBranch(), Work: step.Work,
+		Options: options, Schema: s.Schema, FileSchemas: s.FileSchemas, PartitionColumns: s.PartitionColumns,
+		PartitionsInFiles: s.PartitionsInFiles, Stamped: s.Stamped,
+	}
+}
+
+func (c Coordinator) newJob(record *jobRecord, groups []plan.Group) *StoredJob {
+	return &StoredJob{Groups: groups, folder: jobFolder{c.Handle.Store, rand.Text()}, record: record}
 }
 
 // Finish waits for the tasks of a job, commits their results, and removes the job.

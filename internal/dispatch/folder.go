@@ -20,7 +20,12 @@ const (
 	recordName = "job.json"
 	// intentName has the change that was last about to be committed.
 	intentName = "commit.json"
-	jobVersion = 1
+)
+
+// The version of a record says what its tasks are, so that a release that cannot do them refuses the job.
+const (
+	rewriteVersion    = 1
+	compactionVersion = 2
 )
 
 func taskName(task int) string   { return fmt.Sprintf("task-%d.json", task) }
@@ -49,6 +54,16 @@ type jobRecord struct {
 	PartitionColumns  []int                  `json:"partition_columns"`
 	PartitionsInFiles bool                   `json:"partitions_in_files,omitempty"`
 	Stamped           []int                  `json:"stamped,omitempty"`
+}
+
+func (j *jobRecord) compacts() bool { return j.Version == compactionVersion }
+
+// snapshot lists no files.
+func (j *jobRecord) snapshot() *table.Snapshot {
+	return &table.Snapshot{
+		Schema: j.Schema, FileSchemas: j.FileSchemas, PartitionColumns: j.PartitionColumns,
+		PartitionsInFiles: j.PartitionsInFiles, Stamped: j.Stamped,
+	}
 }
 
 func (j *jobRecord) spec() rewrite.Spec {
@@ -104,7 +119,7 @@ func (f jobFolder) record(ctx context.Context) (*jobRecord, error) {
 	if err := f.get(ctx, recordName, record); err != nil {
 		return nil, err
 	}
-	if record.Version != jobVersion || record.Tasks < 0 || record.Tasks > 1<<20 {
+	if record.Version != rewriteVersion && !record.compacts() || record.Tasks < 0 || record.Tasks > 1<<20 {
 		return nil, table.Unsupportedf("%s: the job is of another release of Lakecomb", f.dir())
 	}
 	return record, nil

@@ -18,8 +18,10 @@ import (
 // StoredJob is a job as it lies in its folder.
 type StoredJob struct {
 	Groups []plan.Group
-	folder jobFolder
-	record *jobRecord
+	// Compactions, in a job of those, has the one behind each group.
+	Compactions []table.Compaction
+	folder      jobFolder
+	record      *jobRecord
 }
 
 // Spec returns what becomes of each group.
@@ -33,9 +35,24 @@ func Load(ctx context.Context, handle format.Handle, id string) (*StoredJob, err
 		return nil, fmt.Errorf("a job is under way on the table, but its plan cannot be read; end it where it runs: %w", err)
 	}
 	job := &StoredJob{Groups: make([]plan.Group, record.Tasks), folder: folder, record: record}
-	return job, handle.NewPool().Requests(ctx, record.Tasks, func(ctx context.Context, i int) error {
-		return folder.get(ctx, taskName(i), &job.Groups[i])
+	if record.compacts() {
+		job.Compactions = make([]table.Compaction, record.Tasks)
+	}
+	err = handle.NewPool().Requests(ctx, record.Tasks, func(ctx context.Context, i int) error {
+		return folder.get(ctx, taskName(i), job.task(i))
 	})
+	if record.compacts() {
+		job.Groups = plan.GroupsOf(job.Compactions)
+	}
+	return job, err
+}
+
+// task points to what a task's file holds.
+func (s *StoredJob) task(i int) any {
+	if s.record.compacts() {
+		return &s.Compactions[i]
+	}
+	return &s.Groups[i]
 }
 
 func (s *StoredJob) store(ctx context.Context, pool *work.Pool) error {
@@ -43,8 +60,17 @@ func (s *StoredJob) store(ctx context.Context, pool *work.Pool) error {
 		return err
 	}
 	return pool.Requests(ctx, len(s.Groups), func(ctx context.Context, i int) error {
-		return s.folder.put(ctx, taskName(i), s.Groups[i])
+		return s.folder.put(ctx, taskName(i), s.task(i))
 	})
+}
+
+// FirstStored returns the ID of a job that is left to be finished or removed, if there is one.
+func FirstStored(ctx context.Context, handle format.Handle) (string, error) {
+	jobs, err := Stored(ctx, handle)
+	if err != nil || len(jobs) == 0 {
+		return "", err
+	}
+	return jobs[0].Name, nil
 }
 
 // Stored lists the jobs of a table's branch.

@@ -16,12 +16,12 @@ import (
 // RunTask rewrites and verifies one group of a job, and leaves the result in the job's folder, unless one is there.
 func RunTask(ctx context.Context, handle format.Handle, id string, task int) error {
 	folder := jobFolder{handle.Store, id}
-	err := folder.get(ctx, resultName(task), new([]table.NewFile))
+	err := folder.get(ctx, resultName(task), new(json.RawMessage))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	handle, journal := handle.Journaled()
-	result, err := rewriteTask(ctx, handle, folder, task)
+	result, err := doTask(ctx, handle, folder, task)
 	if err != nil {
 		journal.Undo(ctx)
 		return err
@@ -34,14 +34,10 @@ func RunTask(ctx context.Context, handle format.Handle, id string, task int) err
 	return err
 }
 
-// rewriteTask returns the JSON of the new files.
-func rewriteTask(ctx context.Context, handle format.Handle, folder jobFolder, task int) ([]byte, error) {
+// doTask returns the JSON of the result. It works from the record, so that a worker never reads the table's list of files.
+func doTask(ctx context.Context, handle format.Handle, folder jobFolder, task int) ([]byte, error) {
 	record, err := folder.record(ctx)
 	if err != nil {
-		return nil, err
-	}
-	groups := make([]plan.Group, 1)
-	if err := folder.get(ctx, taskName(task), &groups[0]); err != nil {
 		return nil, err
 	}
 	handle.Options.Options = record.Options
@@ -49,7 +45,33 @@ func rewriteTask(ctx context.Context, handle format.Handle, folder jobFolder, ta
 	if err != nil {
 		return nil, err
 	}
-	rewriter, err := record.newRewriter(handle, opened)
+	schema, _ := opened.Schema()
+	if err := record.fits(schema); err != nil {
+		return nil, err
+	}
+	do := record.rewrite
+	if record.compacts() {
+		do = record.compact
+	}
+	result, err := do(ctx, handle, opened, folder, task)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := folder.record(ctx); err != nil { // the job may have ended meanwhile
+		return nil, err
+	}
+	return json.Marshal(result)
+}
+
+// rewrite returns the new files.
+func (j *jobRecord) rewrite(ctx context.Context, handle format.Handle, opened table.Table, folder jobFolder, task int) (any, error) {
+	groups := make([]plan.Group, 1)
+	if err := folder.get(ctx, taskName(task), &groups[0]); err != nil {
+		return nil, err
+	}
+	source := rewrite.Source{Store: handle.Store, Deletions: opened, Pool: handle.NewPool(), Snapshot: j.snapshot()}
+	scratch := format.Scratch{Memory: handle.Memory(), TempDir: handle.Options.Scratch.TempDir}
+	rewriter, err := rewrite.New(source, opened.Settings(), j.spec(), scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -59,32 +81,11 @@ func rewriteTask(ctx context.Context, handle format.Handle, folder jobFolder, ta
 	if err := rewriter.CheckResources(groups); err != nil {
 		return nil, err
 	}
-	change, err := rewriter.Run(ctx, drafts{opened.Drafts(record.Work), folder}, groups)
+	change, err := rewriter.Run(ctx, drafts{opened.Drafts(j.Work), folder}, groups)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := folder.record(ctx); err != nil { // the job may have ended meanwhile
-		return nil, err
-	}
-	return json.Marshal(change[0].Added)
-}
-
-// newRewriter works from the record, so that a worker never reads the table's list of files.
-func (j *jobRecord) newRewriter(handle format.Handle, opened table.Table) (*rewrite.Rewriter, error) {
-	schema, _ := opened.Schema()
-	if err := j.fits(schema); err != nil {
-		return nil, err
-	}
-	source := rewrite.Source{Store: handle.Store, Deletions: opened, Pool: handle.NewPool(), Snapshot: &table.Snapshot{
-		Schema: j.Schema, FileSchemas: j.FileSchemas, PartitionColumns: j.PartitionColumns,
-		PartitionsInFiles: j.PartitionsInFiles, Stamped: j.Stamped,
-	}}
-	return rewrite.New(
-		source,
-		opened.Settings(),
-		j.spec(),
-		format.Scratch{Memory: handle.Memory(), TempDir: handle.Options.Scratch.TempDir},
-	)
+	return change[0].Added, nil
 }
 
 // drafts puts new files into a job's folder, under the names that they would have in the table.

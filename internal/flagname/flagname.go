@@ -9,6 +9,10 @@ import (
 
 // flags has the flag of each option that a message may name. A longer name comes before one that it begins with.
 var flags = [][2]string{
+	{"CompactOptions.Full", "--full"},
+	{"CompactOptions.MaxBytes", "--max-bytes"},
+	{"CompactOptions.MaxGroups", "--max-groups"},
+	{"CompactOptions.MaxGroupSize", "--max-group-size"},
 	{"ManifestOptions.Full", "--full"},
 	{"ManifestOptions.Order", "--order"},
 	{"OpenOptions.CatalogOptions", "--catalog-option"},
@@ -26,6 +30,7 @@ var flags = [][2]string{
 	{"OptimizeOptions.ScheduleOnly", "--schedule-only"},
 	{"OptimizeOptions.TempDir", "--temp-dir"},
 	{"OrphanOptions.OlderThan", "--older-than"},
+	{"Table.Compact", "lakecomb compact"},
 }
 
 var replacer = sync.OnceValue(func() *strings.Replacer {

@@ -32,6 +32,9 @@ func isRefusal(err error) bool {
 }
 
 func (in *inspector) adviseRewrite(ctx context.Context) error {
+	if in.settings.Records != nil {
+		return in.adviseCompaction(ctx)
+	}
 	report := in.report
 	p, err := in.dryRun(ctx, optimize.Options{})
 	if isRefusal(err) {

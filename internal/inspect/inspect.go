@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/compactor"
 	"lakecomb/internal/dispatch"
 	"lakecomb/internal/format"
 	"lakecomb/internal/plan"
@@ -53,6 +54,7 @@ func Run(ctx context.Context, handle format.Handle, options Options) (*Report, e
 	for _, step := range []func(context.Context) error{
 		in.CountRows,
 		in.count,
+		in.countRuns,
 		in.studyQueries,
 		in.chooseColumns,
 		in.measureColumns,
@@ -138,6 +140,11 @@ func Fingerprint(ctx context.Context, handle format.Handle, version string) (str
 	read, err := handle.Read(ctx, version)
 	if err != nil {
 		return "", column.Fingerprint{}, err
+	}
+	if read.Table.Settings().Records != nil {
+		source := compactor.SourceOf(handle, read)
+		sum, err := source.Fingerprint(ctx)
+		return read.Snapshot().Version, sum, err
 	}
 	if err := read.Snapshot().Unreadable; err != nil {
 		return "", column.Fingerprint{}, err

@@ -22,6 +22,23 @@ type Report struct {
 	Workload                     *Workload
 	Picture                      *Picture
 	Advice                       []Advice
+	Keyed                        *Keyed
+}
+
+// Keyed is the state of a table with a primary key.
+type Keyed struct {
+	Buckets        []Bucket
+	MostSortedRuns int
+	VersionsPerKey float64
+	HiddenRecords  int64
+	WriteOnly      bool
+}
+
+// Bucket is one of such a table.
+type Bucket struct {
+	Partition         string
+	Bucket            int64
+	Files, SortedRuns int
 }
 
 // Partition sums up the files of one.

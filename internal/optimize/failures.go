@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"lakecomb/internal/commit"
-	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
 
@@ -29,36 +27,6 @@ func (j *job) recoverIfRefused(ctx context.Context, failure error) error {
 	return failure
 }
 
-// blameWriters turns the absence of a planned file into a conflict, if another writer has replaced
-// it since, and its version has expired.
 func (j *job) blameWriters(ctx context.Context, failure error) error {
-	var missing *storage.FileError
-	if !errors.Is(failure, fs.ErrNotExist) || errors.Is(failure, table.ErrUncertain) || !errors.As(failure, &missing) {
-		return failure
-	}
-	isMissing := func(file table.DataFile) bool { return file.Path == missing.Name }
-	if !slices.ContainsFunc(slices.Concat(j.plan.Groups...), isMissing) {
-		return failure
-	}
-	now, err := j.handle.Read(ctx, "")
-	if err != nil || slices.ContainsFunc(now.Snapshot().Files, isMissing) {
-		return failure
-	}
-	return table.Conflictf("another writer removed %s", missing.Name)
-}
-
-// partialFailure is one after some steps have been committed.
-type partialFailure struct {
-	error
-	done string
-}
-
-func (p partialFailure) Unwrap() error { return p.error }
-
-func (p partialFailure) Error() string {
-	var conflict *table.Conflict
-	if errors.As(p.error, &conflict) {
-		return fmt.Sprintf("%v; %s, and it is safe to run again for the rest", conflict.Cause, p.done)
-	}
-	return fmt.Sprintf("%s, and then a step failed: %v", p.done, p.error)
+	return commit.BlameWriters(ctx, j.handle, slices.Concat(j.plan.Groups...), failure)
 }

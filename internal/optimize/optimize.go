@@ -2,7 +2,6 @@
 package optimize
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -133,12 +132,6 @@ func (j *job) prepare(ctx context.Context) error {
 	return err
 }
 
-// The input after which a job commits and goes on, unless the options say otherwise.
-const (
-	usualStepSize      = 4 << 30
-	dispatchedStepSize = 256 << 30
-)
-
 func (j *job) commitInSteps(ctx context.Context) error {
 	if err := j.journal.CheckCommits(ctx); err != nil {
 		return err
@@ -166,24 +159,12 @@ func (j *job) commitInSteps(ctx context.Context) error {
 }
 
 // steps cuts the plan into commits. A stored plan is one, since its instant completes only once.
-func (j *job) steps() (steps [][]plan.Group) {
+func (j *job) steps() [][]plan.Group {
 	if j.plan.stored != nil {
 		return [][]plan.Group{j.plan.Groups}
 	}
-	mostBytes := cmp.Or(j.options.StepSize, usualStepSize)
-	mostGroups := len(j.plan.Groups)
 	if j.options.Dispatcher != nil {
-		mostBytes = cmp.Or(j.options.StepSize, dispatchedStepSize)
-		mostGroups = dispatch.MaxTasks
+		return dispatch.Pace(j.options.StepSize).Steps(j.plan.Groups)
 	}
-	for groups := j.plan.Groups; len(groups) > 0; {
-		var n int
-		var size int64
-		for ; n < len(groups) && n < mostGroups && size < mostBytes; n++ {
-			size += groups[n].Size()
-		}
-		steps = append(steps, groups[:n])
-		groups = groups[n:]
-	}
-	return steps
+	return commit.UsualPace(j.options.StepSize).Steps(j.plan.Groups)
 }

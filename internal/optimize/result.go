@@ -131,36 +131,16 @@ func (p *Plan) whyNothing(o Options) string {
 
 // conclude adds what the steps did to a result, and returns why that is not all, if it is not.
 func (j *job) conclude(result *Result, err error) error {
-	result.Notices = append(result.Notices, j.log.Notices...)
-	for _, group := range j.log.Lost {
-		for _, file := range group.Files {
-			result.Skip(file.Path, group.Cause.Error())
-		}
+	err = j.log.Conclude(&result.Result, len(j.plan.Groups), err)
+	if result.Committed {
+		j.plan.describeCommits(result, j.log)
 	}
-	if err == nil && len(j.log.Lost) > 0 {
-		err = &table.Conflict{Cause: j.log.Lost[0].Cause}
-	}
-	if len(j.log.Versions) == 0 {
-		return err
-	}
-	j.plan.describeCommits(result, j.log)
-	if err == nil {
-		return nil
-	}
-	done := fmt.Sprintf(
-		"%d of %s were committed, up to version %s",
-		len(j.log.Change),
-		text.Count(len(j.plan.Groups), "group"),
-		result.Version,
-	)
-	return partialFailure{err, done}
+	return err
 }
 
 func (p *Plan) describeCommits(result *Result, log commit.Log) {
-	result.Committed = true
 	result.Verified = !p.Spec.NoVerify
 	result.Versions = log.Versions
-	result.Version = log.Versions[len(log.Versions)-1]
 	wellSized := true
 	for _, replacement := range log.Change {
 		for _, file := range replacement.Removed {

@@ -25,11 +25,7 @@ func (j *job) findStoredJob(ctx context.Context) (string, error) {
 	if j.options.Dispatcher == nil {
 		return "", nil
 	}
-	jobs, err := dispatch.Stored(ctx, j.handle)
-	if err != nil || len(jobs) == 0 {
-		return "", err
-	}
-	return jobs[0].Name, nil
+	return dispatch.FirstStored(ctx, j.handle)
 }
 
 // resume finishes a job for workers that an earlier call began.
@@ -41,7 +37,7 @@ func (j *job) resume(ctx context.Context, id string) (*Result, error) {
 	p := j.plan
 	p.Spec = stored.Spec()
 	p.Groups = stored.Groups
-	p.notice("this run finishes the job that an earlier one began, with that one's flags; run again for anything else")
+	p.notices = append(p.notices, dispatch.ResumeNotice)
 	err = j.coordinator().Finish(ctx, stored)
 
 	// The commit may have come before this call read the table, so the files are put back as they were planned.

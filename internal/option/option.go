@@ -63,10 +63,10 @@ func (o *Reader) Word(fallback string, keys ...string) string {
 }
 
 // Flag reads true or false.
-func (o *Reader) Flag(fallback bool, key string) bool {
+func (o *Reader) Flag(fallback bool, keys ...string) bool {
 	return Get(o, fallback, "true or false", func(text string) (bool, bool) {
 		return strings.EqualFold(text, "true"), strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
-	}, key)
+	}, keys...)
 }
 
 // Number reads a whole number.

@@ -52,7 +52,7 @@ func (s *Source) verify(
 			got.Add(f)
 			for c, more := range found {
 				stats[p.file][c].Add(schema[c].Type, more)
-				if !covers(schema[c].Type, p.reader.Stats(p.Group, c), more) {
+				if !p.reader.Stats(p.Group, c).Covers(schema[c].Type, more) {
 					wrongFooter = fmt.Errorf(
 						"%s: the footer's statistics of column %q are wrong",
 						files[p.file].Path,
@@ -74,10 +74,7 @@ func (s *Source) verify(
 	}
 	for i, file := range written {
 		for c, field := range schema {
-			stated := file.Stats[c]
-			found := stats[i][c].Sealed(field.Type)
-			if t := field.Type; t.Scalar() &&
-				(stated.Nulls != found.Nulls || t.Compare(stated.Min, found.Min) != 0 || t.Compare(stated.Max, found.Max) != 0) {
+			if t := field.Type; t.Scalar() && !file.Stats[c].Equal(t, stats[i][c].Sealed(t)) {
 				return fmt.Errorf(
 					"verification failed, so nothing was committed: %s: the statistics of column %q are wrong",
 					file.Path,
@@ -87,10 +84,4 @@ func (s *Source) verify(
 		}
 	}
 	return nil
-}
-
-// covers reports whether stated statistics rule out no value that was found.
-func covers(t table.Type, stated, found table.Stats) bool {
-	return (stated.Nulls < 0 || stated.Nulls == found.Nulls) &&
-		(stated.Min.Null || found.Min.Null || t.Compare(stated.Min, found.Min) <= 0 && t.Compare(found.Max, stated.Max) <= 0)
 }

@@ -15,6 +15,8 @@ type Settings struct {
 	StatsLimit func(column int) (limit int, advice string)
 	// BucketKey has the columns whose values fix a row's bucket, if any do.
 	BucketKey []int
+	// Records is set if the table is keyed.
+	Records *Records
 	// CommitNotices are what the user should know of any commit, and RewriteNotices of one that replaces data files.
 	CommitNotices, RewriteNotices []string
 	// Overrides are those of the user's options that mean something to the format.
@@ -58,6 +60,8 @@ type FileRules struct {
 
 // Encoding says how data files are written.
 type Encoding struct {
+	// Format is avro, or else Parquet.
+	Format string `json:"format,omitempty"`
 	// Compression is zstd, snappy, gzip, lz4, lz4_raw, brotli or none.
 	Compression  string `json:"compression"`
 	ZstdLevel    int    `json:"zstd_level"`

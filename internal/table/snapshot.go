@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -33,6 +34,9 @@ type Snapshot struct {
 	Unreadable error
 	// Unwritable is the reason why the files cannot be rewritten, if they cannot.
 	Unwritable error
+	// Unmergeable and Uncompactable stand in for those two in a keyed table: they are the reasons why its
+	// records cannot be merged into rows, and why the result cannot be stored.
+	Unmergeable, Uncompactable error
 	// Unschedulable is the reason why a [Scheduler] cannot store a plan, if it cannot.
 	Unschedulable error
 	// Notices are faults of the table's writers that the user may want to act on.
@@ -84,6 +88,8 @@ type DataFile struct {
 	Deleted int64 `json:"deleted,omitempty"`
 	// Deletes tells the format where the deleted positions are. It is empty if there are none.
 	Deletes string `json:"deletes,omitempty"`
+	// Keyed is set in a keyed table.
+	Keyed *KeyedFile `json:"keyed,omitempty"`
 }
 
 // TotalSize returns the stored bytes of files.
@@ -104,6 +110,8 @@ type NewFile struct {
 	Stats []Stats `json:"stats"`
 	// Sizes has an entry for each column too.
 	Sizes []ColumnSize `json:"sizes"`
+	// Records is set in a keyed table, where the columns are those of a record.
+	Records *NewRecords `json:"records,omitempty"`
 }
 
 // ColumnSize is the bytes of a column in a file, with and without compression.
@@ -117,6 +125,24 @@ type Replacement struct {
 	Slot    Slot       `json:"slot"`
 	Removed []DataFile `json:"removed"`
 	Added   []NewFile  `json:"added"`
+	// Compacted is set in a keyed table. Removed then ends with the files that are only moved to another level.
+	Compacted *Compacted `json:"compacted,omitempty"`
+}
+
+// Dropped returns the removed files that do not stay at another level.
+func (r Replacement) Dropped() []DataFile {
+	if r.Compacted == nil {
+		return r.Removed
+	}
+	return r.Removed[:len(r.Removed)-len(r.Compacted.Moved)]
+}
+
+// Written returns the added files and those of the changelog.
+func (r Replacement) Written() []NewFile {
+	if r.Compacted == nil {
+		return r.Added
+	}
+	return slices.Concat(r.Added, r.Compacted.Changelog)
 }
 
 // Change is what one commit does. With no removed file it appends rows.

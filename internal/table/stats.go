@@ -151,3 +151,14 @@ func successor(prefix []byte, text bool) []byte {
 	}
 	return nil
 }
+
+// Covers reports whether stated statistics rule out no value that was found.
+func (s Stats) Covers(t Type, found Stats) bool {
+	return (s.Nulls < 0 || s.Nulls == found.Nulls) &&
+		(s.Min.Null || found.Min.Null || t.Compare(s.Min, found.Min) <= 0 && t.Compare(found.Max, s.Max) <= 0)
+}
+
+// Equal reports whether two have the same bounds and count of nulls.
+func (s Stats) Equal(t Type, other Stats) bool {
+	return s.Nulls == other.Nulls && t.Compare(s.Min, other.Min) == 0 && t.Compare(s.Max, other.Max) == 0
+}

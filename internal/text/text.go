@@ -3,6 +3,7 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -82,4 +83,11 @@ func FormatAge(seconds float64) string {
 	default:
 		return Count(n/86400, "day")
 	}
+}
+
+// IsBlank reports whether a text has nothing but what Java takes for white space.
+func IsBlank(text []byte) bool {
+	return !bytes.ContainsFunc(text, func(r rune) bool {
+		return (r < 0x1c || r > 0x1f) && (!unicode.IsSpace(r) || strings.ContainsRune("\u0085\u00a0\u2007\u202f", r))
+	})
 }

@@ -61,6 +61,9 @@ type Chunk struct {
 	stats          table.Stats
 }
 
+// Size returns the bytes that the chunk takes in a file.
+func (c *Chunk) Size() int64 { return int64(len(c.data)) }
+
 type pageInfo struct {
 	offset, size int
 	firstRow     int64

@@ -74,19 +74,29 @@ func newBucketFilter(t *Table, where table.Condition) *bucketFilter {
 		keys = longer
 	}
 
+	function := bucketFunction(o, keyType)
+	if function == nil {
+		return nil
+	}
 	f := new(bucketFilter)
 	for _, key := range keys {
-		switch o.Word("default", "bucket-function.type") {
-		case "default":
-			hash := int64(binrow.Hash(binrow.Encode(keyType, key)))
-			f.bucketOf = append(f.bucketOf, func(n int64) int64 { return max(hash%n, -(hash % n)) })
-		case "mod":
-			f.bucketOf = append(f.bucketOf, func(n int64) int64 { return (key[0].Int%n + n) % n })
-		default:
-			return nil
-		}
+		f.bucketOf = append(f.bucketOf, func(buckets int64) int64 { return function(key, buckets) })
 	}
 	return f
+}
+
+// bucketFunction returns the table's way from the values of a bucket key to a bucket, or nil if it is unknown.
+func bucketFunction(o *option.Reader, keyType table.Schema) func(key []table.Value, buckets int64) int64 {
+	switch o.Word("default", "bucket-function.type") {
+	case "default":
+		return func(key []table.Value, buckets int64) int64 {
+			rest := int64(binrow.Hash(binrow.Encode(keyType, key))) % buckets
+			return max(rest, -rest)
+		}
+	case "mod":
+		return func(key []table.Value, buckets int64) int64 { return (key[0].Int%buckets + buckets) % buckets }
+	}
+	return nil
 }
 
 // allows reports whether some key lies in a range of buckets, out of that many.

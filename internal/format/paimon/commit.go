@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"lakecomb/internal/catalog"
 	"lakecomb/internal/format/paimon/manifest"
@@ -26,6 +27,11 @@ type content struct {
 	indexManifest string
 	// addedRecords is the change in the number of stored rows, deleted ones included.
 	addedRecords int64
+	// changelog is what streaming readers are to get from a compaction.
+	changelog        []*manifest.Meta
+	changelogRecords int64
+	// identifier, unless it is zero, is the commit's.
+	identifier int64
 }
 
 // A proposal returns what is to follow the latest snapshot, which has the given manifests. Files that
@@ -110,6 +116,15 @@ func (cm committer) prepare(
 	next.IndexManifest = c.indexManifest
 	next.DeltaRecords = c.addedRecords
 	next.TotalRecords = &total
+	if c.identifier != 0 {
+		next.CommitIdentifier = strconv.AppendInt(nil, c.identifier, 10)
+	}
+	if len(c.changelog) > 0 {
+		next.ChangelogRecords = c.changelogRecords
+		if next.ChangelogList, next.ChangelogListSize, err = cm.manifests.writeList(ctx, attempt, c.changelog); err != nil {
+			return nil, err
+		}
+	}
 	if next.BaseList, next.BaseListSize, err = cm.manifests.writeList(ctx, attempt, c.base); err != nil {
 		return nil, err
 	}

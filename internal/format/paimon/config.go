@@ -38,6 +38,11 @@ type config struct {
 	// topLevel is the level of a run that holds all of a slot.
 	topLevel int64
 
+	// writeOnly is set if the table's writers leave compaction and every kind of expiry to another job.
+	writeOnly bool
+	// keyed is set if the table has a primary key.
+	keyed *keyedConfig
+
 	commitRetries retry.Policy
 }
 
@@ -58,7 +63,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		changelogPrefix: o.Text("changelog-", "changelog-file.prefix"),
 		indexBesideData: o.Flag(false, "index-file-in-data-file-dir"),
 		deletionVectors: o.Flag(false, "deletion-vectors.enabled"),
-		statsModes:      statsModes(o, schema.columns),
+		statsModes:      statsModes(o, o, schema.columns),
 		denseStats:      o.Flag(true, "metadata.stats-dense-store"),
 		manifests: sortplan.Policy{
 			TargetSize:    o.Size(8<<20, "manifest.target-file-size"),
@@ -72,6 +77,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		producesChangelog: o.Word("none", "changelog-producer") != "none",
 		streamsOverwrites: o.Flag(false, "streaming-read-overwrite"),
 		topLevel:          int64(o.Number(o.Number(5, "num-sorted-run.compaction-trigger")+1, "num-levels") - 1),
+		writeOnly:         o.Flag(false, "write-only", "write.compaction-skip"),
 		commitRetries: retry.Policy{
 			FirstWait:   o.Duration(10*time.Millisecond, "commit.min-retry-wait"),
 			LongestWait: o.Duration(10*time.Second, "commit.max-retry-wait"),
@@ -104,6 +110,11 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 	}
 	if o.Err != nil {
 		return nil, o.Err
+	}
+	if len(schema.PrimaryKeys) > 0 {
+		c.keyed = newKeyedConfig(schema, c)
+		c.Records = &c.keyed.Records
+		c.RewriteNotices = c.keyed.notices()
 	}
 	var err error
 	c.manifestCodec, err = manifest.CodecFor(o.Word("zstd", "manifest.compression"))

@@ -2,11 +2,13 @@ package paimon
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"sync"
 	"time"
 
+	"lakecomb/internal/format/paimon/binrow"
 	"lakecomb/internal/format/paimon/manifest"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -47,6 +49,26 @@ func (c *slotCache) dataFile(e *manifest.Entry) (table.DataFile, error) {
 	}
 	readMark(&file)
 	return file, err
+}
+
+// describe returns what an entry states of a file of records.
+func (k *keyedConfig) describe(e *manifest.Entry) (file *table.KeyedFile, err error) {
+	file = &table.KeyedFile{
+		Level: int(e.Level), MinSequence: e.MinSequence, MaxSequence: e.MaxSequence, Retractions: e.Deletes,
+		Unsorted: e.Bucket == postponedBucket,
+	}
+	file.Hidden = file.Unsorted || e.Level == 0 && k.hidesLevelZero
+	if k.unmergeable != nil || file.Unsorted { // its bounds may be of other columns
+		return file, nil
+	}
+	key := k.KeySchema()
+	if file.First, err = binrow.Decode(key, e.MinKey); err == nil {
+		file.Last, err = binrow.Decode(key, e.MaxKey)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the keys of %s: %w", e.Name, err)
+	}
+	return file, nil
 }
 
 // Paimon stores a file's creation time as the writer's wall clock, without its zone.

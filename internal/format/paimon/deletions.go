@@ -67,11 +67,7 @@ func (d deletionVectors) locate(file *manifest.IndexFile, byFile map[string]vect
 	if err != nil {
 		return err
 	}
-	dir := "index"
-	if d.config.indexBesideData {
-		dir = slot.Dir
-	}
-	name, err := child(dir, file.Name)
+	name, err := child(d.indexDir(slot), file.Name)
 	for _, v := range file.Vectors {
 		dataFile := path.Join(slot.Dir, v.DataFile)
 		if _, twice := byFile[dataFile]; twice {
@@ -80,6 +76,13 @@ func (d deletionVectors) locate(file *manifest.IndexFile, byFile map[string]vect
 		byFile[dataFile] = vector{v, file, name}
 	}
 	return err
+}
+
+func (d deletionVectors) indexDir(slot *table.Slot) string {
+	if d.config.indexBesideData {
+		return slot.Dir
+	}
+	return "index"
 }
 
 // addDeletions gives the files their deletion vectors.
@@ -92,7 +95,7 @@ func (d deletionVectors) addDeletions(ctx context.Context, s *snapshot, result *
 		result.Unreadable = cmp.Or(result.Unreadable, err)
 		result.Unwritable = cmp.Or(result.Unwritable, err)
 	}
-	result.Unwritable = cmp.Or(result.Unwritable, unwritableIndex(v.index))
+	result.Unwritable = cmp.Or(result.Unwritable, unwritableIndex(v.index, d.schema))
 	for i := range result.Files {
 		file := &result.Files[i]
 		vector, found := v.byFile[file.Path]
@@ -165,23 +168,22 @@ func (t *Table) DeletedRows(ctx context.Context, file table.DataFile) ([]uint32,
 	return rows, nil
 }
 
-// checkVector fails if a file's deleted rows are no longer those that the rewrite left out. A vector
-// moves whenever another one in its index file changes, so a new place alone is no conflict.
-func (d deletionVectors) checkVector(ctx context.Context, file table.DataFile, now vector) error {
+// sameVector reports whether a file's deleted rows are still those that the job read. A vector moves whenever
+// another one in its index file changes, so a new place alone is no difference.
+func (d deletionVectors) sameVector(ctx context.Context, file table.DataFile, now vector) (bool, error) {
 	if now.location() == file.Deletes {
-		return nil
+		return true, nil
 	}
 	before, err := d.DeletedRows(ctx, file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
 	}
-	expired := err != nil
+	if err != nil {
+		return false, err
+	}
 	file.Deletes = now.location()
 	after, err := d.DeletedRows(ctx, file)
-	if err == nil && (expired || !slices.Equal(before, after)) {
-		return table.Lostf([]string{file.Path}, "another writer changed the deletion vector of %s", file.Path)
-	}
-	return err
+	return slices.Equal(before, after), err
 }
 
 // retireVectors drops the vectors of the removed files, and returns the name of the index manifest
@@ -197,14 +199,16 @@ func (d deletionVectors) retireVectors(
 	if err != nil {
 		return "", err
 	}
-	if err := unwritableIndex(v.index); err != nil {
+	if err := unwritableIndex(v.index, d.schema); err != nil {
 		return "", err
 	}
 	retired := map[*manifest.IndexFile][]vector{}
 	for _, file := range removed {
 		now := v.byFile[file.Path]
-		if err := d.checkVector(ctx, file, now); err != nil {
+		if same, err := d.sameVector(ctx, file, now); err != nil {
 			return "", err
+		} else if !same {
+			return "", table.Lostf([]string{file.Path}, "another writer changed the deletion vector of %s", file.Path)
 		}
 		if now.file != nil {
 			retired[now.file] = append(retired[now.file], now)
@@ -226,7 +230,17 @@ func (d deletionVectors) retireVectors(
 		}
 		files = append(files, file)
 	}
-	data, err := v.index.Encode(files, d.config.manifestCodec)
+	return d.writeIndexManifest(ctx, store, v.index, files)
+}
+
+// writeIndexManifest writes the one that follows an index, and returns its name.
+func (d deletionVectors) writeIndexManifest(
+	ctx context.Context,
+	store storage.Store,
+	index *manifest.Index,
+	files []*manifest.IndexFile,
+) (string, error) {
+	data, err := index.Encode(files, d.config.manifestCodec)
 	if err != nil {
 		return "", err
 	}
@@ -256,14 +270,6 @@ func (d deletionVectors) copyOtherVectors(ctx context.Context, store storage.Sto
 		kept = append(kept, v)
 	}
 	name := d.names.next("index-")
-	return old.file.Replaced(
-			name,
-			int64(len(data)),
-			kept,
-		), storage.WriteFile(
-			ctx,
-			store,
-			path.Join(path.Dir(old.path), name),
-			data,
-		)
+	replaced := old.file.Replaced(name, int64(len(data)), kept)
+	return replaced, storage.WriteFile(ctx, store, path.Join(path.Dir(old.path), name), data)
 }

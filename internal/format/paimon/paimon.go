@@ -27,11 +27,13 @@ import (
 type Format struct{}
 
 var (
-	_ format.Format        = Format{}
-	_ table.ManifestSorter = (*Table)(nil)
-	_ table.Expirer        = (*Table)(nil)
-	_ table.Sweeper        = (*Table)(nil)
-	_ table.ManifestLister = (*View)(nil)
+	_ format.Format           = Format{}
+	_ table.ManifestSorter    = (*Table)(nil)
+	_ table.Expirer           = (*Table)(nil)
+	_ table.Sweeper           = (*Table)(nil)
+	_ table.ManifestLister    = (*View)(nil)
+	_ table.CompactionPlanner = (*View)(nil)
+	_ table.RecordDrafter     = transaction{}
 )
 
 // Name implements [format.Format].

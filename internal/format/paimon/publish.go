@@ -122,10 +122,13 @@ func (cm committer) partitionDeltas(change table.Change) (deltas []catalog.Parti
 			deltas = append(deltas, catalog.PartitionDelta{Spec: spec, LastFile: time.Now().UnixMilli(), Buckets: p.totalBuckets})
 		}
 		delta := &deltas[positions[p.partition]]
-		for _, file := range replacement.Removed {
+		for _, file := range replacement.Dropped() {
 			delta.Rows -= file.Rows
 			delta.Bytes -= file.Size
 			delta.Files--
+		}
+		if replacement.Compacted != nil && replacement.Compacted.Buckets > 0 {
+			delta.Buckets = replacement.Compacted.Buckets
 		}
 		for _, file := range replacement.Added {
 			delta.Rows += file.Rows

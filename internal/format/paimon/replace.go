@@ -16,10 +16,13 @@ import (
 // Commit implements [table.Transaction].
 func (tx transaction) Commit(ctx context.Context, change table.Change) (string, error) {
 	t := tx.Table
+	if t.config.keyed != nil {
+		return t.commitCompactions(ctx, change)
+	}
 	r := &replacer{
 		transaction: tx, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{},
 		ordered: map[bucketID]bool{}, neighbours: map[string][]bucketFile{},
-		deltaFiles: &storage.Journal{Store: t.store}, mergedFiles: &storage.Journal{Store: t.store},
+		deltaFiles: &storage.Journal{Store: t.store}, baseMerger: newBaseMerger(t),
 	}
 	for _, replacement := range change {
 		p, err := bucketOf(replacement.Slot)
@@ -74,29 +77,7 @@ type replacer struct {
 	ids        []manifest.ID
 	deltaFiles *storage.Journal
 
-	merged      *manifestRewrite
-	triedMerge  bool
-	mergedFiles *storage.Journal
-}
-
-// base merges the older manifests once. If another writer then merges some of the same, this commit
-// goes without, as Paimon's does.
-func (r *replacer) base(ctx context.Context, metas []*manifest.Meta) (_ []*manifest.Meta, err error) {
-	if !r.triedMerge {
-		r.triedMerge = true
-		r.merged, err = manifestSorter{r.Table}.mergeManifests(ctx, r.mergedFiles, metas)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if r.merged != nil {
-		if list, ok := r.merged.substitute(metas); ok {
-			return list, nil
-		}
-		r.mergedFiles.Undo(ctx)
-		r.merged = nil
-	}
-	return metas, nil
+	baseMerger
 }
 
 func (r *replacer) propose(
@@ -264,7 +245,7 @@ func (r *replacer) deltaEntries(adds []*manifest.Entry, ceilings []int64) ([]*ma
 					file.MaxSequence = sequence.Max
 				}
 			}
-			file.Stats, file.StatsColumns = valueStats(r.schema, r.config, added.Stats)
+			file.Stats, file.StatsColumns = valueStats(r.schema.columns, r.config.statsModes, r.config.denseStats, added.Stats)
 			e, err := file.Entry()
 			if err != nil {
 				return nil, err

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"lakecomb/internal/format/paimon/binrow"
 	"lakecomb/internal/table"
+	"lakecomb/internal/text"
 )
 
 const postponedBucket = -2
@@ -101,15 +101,11 @@ func (r *pathRules) slot(p bucketID) (*table.Slot, error) {
 // name returns a partition value as folders and catalogs spell it, before any escaping.
 func (r *pathRules) name(t table.Type, v table.Value) string {
 	if !v.Null {
-		if text := r.javaText(t, v); strings.TrimFunc(text, isJavaSpace) != "" {
-			return text
+		if name := r.javaText(t, v); !text.IsBlank([]byte(name)) {
+			return name
 		}
 	}
 	return r.defaultName
-}
-
-func isJavaSpace(r rune) bool {
-	return r >= 0x1c && r <= 0x1f || unicode.IsSpace(r) && !strings.ContainsRune("\u0085\u00a0\u2007\u202f", r)
 }
 
 func escape(name string) string {

@@ -22,24 +22,31 @@ import (
 
 const snapshotVersion = 3
 
+// batchIdentifier is the largest. It marks a batch job, which no streaming writer takes for one of its checkpoints.
+const batchIdentifier = math.MaxInt64
+
 // snapshot is a snapshot file. The zero value is the state before the first commit.
 type snapshot struct {
-	Version          int    `json:"version"`
-	UUID             string `json:"uuid"`
-	ID               int64  `json:"id"`
-	SchemaID         int64  `json:"schemaId"`
-	BaseList         string `json:"baseManifestList"`
-	BaseListSize     int64  `json:"baseManifestListSize"`
-	DeltaList        string `json:"deltaManifestList"`
-	DeltaListSize    int64  `json:"deltaManifestListSize"`
-	IndexManifest    string `json:"indexManifest,omitempty"`
-	CommitUser       string `json:"commitUser"`
-	CommitIdentifier any    `json:"commitIdentifier"` // once a string
-	CommitKind       string `json:"commitKind"`
-	TimeMillis       int64  `json:"timeMillis"`
+	Version          int             `json:"version"`
+	UUID             string          `json:"uuid"`
+	ID               int64           `json:"id"`
+	SchemaID         int64           `json:"schemaId"`
+	BaseList         string          `json:"baseManifestList"`
+	BaseListSize     int64           `json:"baseManifestListSize"`
+	DeltaList        string          `json:"deltaManifestList"`
+	DeltaListSize    int64           `json:"deltaManifestListSize"`
+	IndexManifest    string          `json:"indexManifest,omitempty"`
+	CommitUser       string          `json:"commitUser"`
+	CommitIdentifier json.RawMessage `json:"commitIdentifier"` // once a string
+	CommitKind       string          `json:"commitKind"`
+	TimeMillis       int64           `json:"timeMillis"`
 	// TotalRecords is absent from the oldest snapshots.
 	TotalRecords *int64 `json:"totalRecordCount"`
 	DeltaRecords int64  `json:"deltaRecordCount"`
+
+	ChangelogList     string `json:"changelogManifestList,omitempty"`
+	ChangelogListSize int64  `json:"changelogManifestListSize,omitempty"`
+	ChangelogRecords  int64  `json:"changelogRecordCount,omitempty"`
 
 	// fields has every field as it was read, known or not.
 	fields map[string]json.RawMessage
@@ -57,8 +64,7 @@ var ownFields = []string{
 func (s *snapshot) next(kind, user string, schemaID int64) *snapshot {
 	next := &snapshot{
 		Version: snapshotVersion, UUID: uuid.NewString(), ID: s.ID + 1, SchemaID: schemaID, IndexManifest: s.IndexManifest,
-		// The largest identifier marks a batch job, which no streaming writer takes for one of its checkpoints.
-		CommitUser: user, CommitIdentifier: int64(math.MaxInt64), CommitKind: kind, TimeMillis: time.Now().UnixMilli(),
+		CommitUser: user, CommitIdentifier: strconv.AppendInt(nil, batchIdentifier, 10), CommitKind: kind, TimeMillis: time.Now().UnixMilli(),
 		fields: map[string]json.RawMessage{}, baseUUID: s.UUID,
 	}
 	maps.Copy(next.fields, s.fields)
@@ -80,6 +86,14 @@ func (s *snapshot) encode() ([]byte, error) {
 		return nil, err
 	}
 	return json.MarshalIndent(s.fields, "", "  ")
+}
+
+// identifier takes the strings of the oldest snapshots for those of batch jobs.
+func (s *snapshot) identifier() int64 {
+	if identifier, err := strconv.ParseInt(string(s.CommitIdentifier), 10, 64); err == nil {
+		return identifier
+	}
+	return batchIdentifier
 }
 
 func (s *snapshot) version() string {

@@ -39,40 +39,46 @@ func parseStatsMode(text string) (statsMode, bool) {
 	return statsMode{true, length}, true
 }
 
-func statsModes(o *option.Reader, columns table.Schema) []statsMode {
+// statsModes takes the mode of the columns that have none of their own from level.
+func statsModes(o, level *option.Reader, columns table.Schema) []statsMode {
 	const wanted = "none, counts, full or truncate(N)"
-	general := option.Get(o, statsMode{true, 16}, wanted, parseStatsMode, "metadata.stats-mode")
+	general := option.Get(level, statsMode{true, 16}, wanted, parseStatsMode, "metadata.stats-mode")
 	firstN := o.Number(-1, "metadata.stats-keep-first-n-columns")
 	modes := make([]statsMode, len(columns))
 	for i, column := range columns {
 		if firstN < 0 || i < firstN {
 			modes[i] = general
 		}
-		modes[i] = option.Get(o, modes[i], wanted, parseStatsMode, statsModeOption(column.Name))
-		switch {
-		case !column.Type.Scalar():
-			modes[i] = statsMode{}
-		case column.Type.Kind == table.Binary:
-			// Paimon 1 compares binary values as signed bytes and Parquet as unsigned ones, so no
-			// bounds would be right for every reader.
-			modes[i].length = 0
-		}
+		modes[i] = option.Get(o, modes[i], wanted, parseStatsMode, statsModeOption(column.Name)).limitedFor(column.Type)
 	}
 	return modes
 }
 
+// limitedFor returns as much of the mode as a type allows.
+func (m statsMode) limitedFor(t table.Type) statsMode {
+	if !t.Scalar() {
+		return statsMode{}
+	}
+	// Paimon 1 compares binary values as signed bytes and Parquet as unsigned ones, so no
+	// bounds would be right for every reader.
+	if t.Kind == table.Binary {
+		m.length = 0
+	}
+	return m
+}
+
 // valueStats returns what a manifest states of a file with these exact statistics, and for which
 // columns. The names are nil if that is all of them.
-func valueStats(schema *tableSchema, c *config, exact []table.Stats) (manifest.Stats, []string) {
+func valueStats(all table.Schema, modes []statsMode, dense bool, exact []table.Stats) (manifest.Stats, []string) {
 	var columns table.Schema
 	var stats []table.Stats
-	for i, column := range schema.columns {
-		if mode := c.statsModes[i]; mode.counts || !c.denseStats {
+	for i, column := range all {
+		if mode := modes[i]; mode.counts || !dense {
 			columns = append(columns, column)
 			stats = append(stats, mode.apply(column.Type, exact[i]))
 		}
 	}
-	if len(columns) == len(schema.columns) {
+	if len(columns) == len(all) {
 		return manifest.EncodeStats(columns, stats), nil
 	}
 	return manifest.EncodeStats(columns, stats), columns.Names()

@@ -12,16 +12,26 @@ import (
 	"lakecomb/internal/table"
 )
 
+var errKeyed = table.Unsupportedf(
+	"a primary-key table keeps several versions of each row, which readers merge; use Table.Compact for it",
+)
+
 // unreadable returns why the live files of a table with this schema are not simply its rows.
 func unreadable(s *tableSchema) error {
+	if len(s.PrimaryKeys) > 0 {
+		return errKeyed
+	}
+	return undecodable(s)
+}
+
+// undecodable returns why not even what the files hold can be read.
+func undecodable(s *tableSchema) error {
 	o := &option.Reader{Stored: s.Options}
 	kind := o.Word("table", "type")
 	switch {
 	case kind != "table" && kind != "materialized-table":
 		return table.Unsupportedf("tables of the type %q are not supported", kind)
-	case len(s.PrimaryKeys) > 0:
-		return table.Unsupportedf("primary-key tables are not supported: their rows are merged by key when they are read")
-	case o.Word("", "write-mode") == "change-log":
+	case o.Word("", "write-mode") == "change-log" && len(s.PrimaryKeys) == 0:
 		return table.Unsupportedf("tables with write-mode=change-log are not supported: their rows are merged by count")
 	case o.Flag(false, "data-evolution.enabled"):
 		return table.Unsupportedf("data evolution (data-evolution.enabled) is not supported: one row may lie in several files")
@@ -61,10 +71,16 @@ func unwritable(s *tableSchema) error {
 		return err
 	}
 	o := &option.Reader{Stored: s.Options}
-	format := o.Word("parquet", "file.format")
-	switch {
-	case format != "parquet":
+	if format := o.Word("parquet", "file.format"); format != "parquet" {
 		return table.Unsupportedf("%s data files (file.format) are not supported, only Parquet", strings.ToUpper(format))
+	}
+	return unwritableFiles(s)
+}
+
+// unwritableFiles returns why new files would not be as the table wants them, whatever their format.
+func unwritableFiles(s *tableSchema) error {
+	o := &option.Reader{Stored: s.Options}
+	switch {
 	case o.Flag(false, "row-tracking.enabled"):
 		return table.Unsupportedf("row tracking (row-tracking.enabled) is not supported: moving a row would change its ID")
 	case o.Word("none", "data-file.external-paths.strategy") != "none":
@@ -85,13 +101,14 @@ func unwritable(s *tableSchema) error {
 }
 
 // unreadableFile returns why a live file cannot be read as whole rows.
-func unreadableFile(e *manifest.Entry, name string) error {
+func unreadableFile(e *manifest.Entry, name string, keyed bool) error {
 	extension := path.Ext(name)
 	switch {
 	case len(e.ExternalPath) > 0:
 		return table.Unsupportedf("%s: data files at external paths are not supported", e.ExternalPath)
 	case e.Partial():
 		return table.Unsupportedf("%s: files that hold only some columns are not supported", name)
+	case keyed && extension == ".avro":
 	case extension != ".parquet":
 		return table.Unsupportedf(
 			"%s: %s data files are not supported, only Parquet",
@@ -117,9 +134,10 @@ func unwritableFile(e *manifest.Entry, name string) error {
 }
 
 // unwritableIndex returns why an index ties the table's files to something else.
-func unwritableIndex(index *manifest.Index) error {
+func unwritableIndex(index *manifest.Index, s *tableSchema) error {
 	for _, file := range index.Files {
-		if file.Type != manifest.DeletionVectors {
+		// A compaction keeps each key in its bucket, which is all that the hash index knows.
+		if file.Type != manifest.DeletionVectors && (file.Type != manifest.Hashes || len(s.PrimaryKeys) == 0) {
 			return table.Unsupportedf("the table has an index of the type %q, which is not supported", file.Type)
 		}
 	}

@@ -16,8 +16,10 @@ import (
 type View struct {
 	*Table
 	snapshot *table.Snapshot
-	metas    []*manifest.Meta
-	levels   levelCounts
+	// id is the snapshot's.
+	id     int64
+	metas  []*manifest.Meta
+	levels levelCounts
 }
 
 // View implements [table.Table].
@@ -64,11 +66,13 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 		PartitionColumns: t.schema.partitionColumns,
 		FileSchemas:      map[int64]table.Schema{},
 		FindMisplaced:    t.findMisplaced,
-		Unreadable: cmp.Or(
-			unreadable(t.schema),
-			t.config.paths.outside(),
-		),
-		Unwritable: cmp.Or(unwritable(t.schema), t.config.paths.outside()),
+		Unreadable:       cmp.Or(unreadable(t.schema), t.config.paths.outside()),
+		Unwritable:       cmp.Or(unwritable(t.schema), t.config.paths.outside()),
+	}
+	keyed := t.config.keyed
+	if keyed != nil { // those of the files and vectors join these, and asKeyed then puts them in their places
+		result.Unreadable = cmp.Or(keyed.unmergeable, t.config.paths.outside())
+		result.Unwritable = cmp.Or(keyed.uncompactable, t.config.paths.outside())
 	}
 	if s.ID > 1 {
 		result.Previous = strconv.FormatInt(s.ID-1, 10)
@@ -79,19 +83,16 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 	placed := newPerManifest[filePosition](metas)
 	err := t.manifests.live(ctx, metas, func(position int, e *manifest.Entry) error {
 		file, err := slots.dataFile(e)
+		if err == nil && keyed != nil {
+			file.Keyed, err = keyed.describe(e)
+		}
 		if err != nil {
 			return fmt.Errorf("%s/%s: %w", manifestDir, metas[position].Name, err)
 		}
 		files.add(position, file)
 		placed.add(position, filePosition{e.MinSequence, e.Level})
-		if unreadable, unwritable := unreadableFile(
-			e,
-			file.Path,
-		), unwritableFile(
-			e,
-			file.Path,
-		); unreadable != nil ||
-			unwritable != nil {
+		unreadable, unwritable := unreadableFile(e, file.Path, keyed != nil), unwritableFile(e, file.Path)
+		if unreadable != nil || unwritable != nil {
 			mu.Lock()
 			result.Unreadable = cmp.Or(result.Unreadable, unreadable)
 			result.Unwritable = cmp.Or(result.Unwritable, unreadable, unwritable)
@@ -108,11 +109,11 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 
 	positions := placed.joined()
 	result.Files = files.joined()
-	view := &View{Table: t, snapshot: result, metas: metas}
+	view := &View{Table: t, snapshot: result, id: s.ID, metas: metas}
 	if view.levels, err = view.readLevels(ctx, result.Files, positions); err != nil {
 		return nil, err
 	}
-	if t.config.buckets > 0 {
+	if t.config.buckets > 0 && keyed == nil {
 		result.Files = bySequence(result.Files, positions)
 	}
 	if err := checkDistinct(s, result.Files); err != nil {
@@ -121,7 +122,19 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 	if err := view.addFileSchemas(ctx, result); err != nil {
 		return nil, err
 	}
-	return view, deletionVectors{t}.addDeletions(ctx, s, result)
+	if err := (deletionVectors{t}).addDeletions(ctx, s, result); err != nil {
+		return nil, err
+	}
+	if keyed != nil {
+		asKeyed(result)
+	}
+	return view, nil
+}
+
+// asKeyed makes the refusals of a snapshot those of its merging, since its files never are its rows.
+func asKeyed(s *table.Snapshot) {
+	s.Unmergeable, s.Uncompactable = s.Unreadable, s.Unwritable
+	s.Unreadable, s.Unwritable = errKeyed, errKeyed
 }
 
 // bySequence returns files as Paimon reads a bucket's: by sequence number, and then in the order of their manifests.

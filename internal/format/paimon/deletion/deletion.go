@@ -1,4 +1,4 @@
-// Package deletion reads and copies the deletion vectors in Paimon's index files.
+// Package deletion reads and writes the deletion vectors in Paimon's index files.
 // It must not know which data files they belong to.
 //
 // An index file is a version byte and then frames. A frame is a big-endian length, that many bytes
@@ -57,6 +57,33 @@ func ReadFrame(file io.ReaderAt, size, offset int64) (Frame, error) {
 		return nil, fmt.Errorf("the deletion vector at byte %d does not match its checksum", offset)
 	}
 	return frame, nil
+}
+
+// NewFrame encodes some positions, with 64 bits for each if it is wide. It also returns how many differ.
+func NewFrame(positions []uint32, wide bool) (_ Frame, cardinality int64, err error) {
+	bitmap := roaring.BitmapOf(positions...)
+	bitmap.RunOptimize()
+	content := binary.BigEndian.AppendUint32(nil, magic32)
+	if wide { // one bitmap, for the high half 0
+		content = binary.LittleEndian.AppendUint32(nil, magic64)
+		content = binary.LittleEndian.AppendUint64(content, 1)
+		content = binary.LittleEndian.AppendUint32(content, 0)
+	}
+	stored, err := bitmap.ToBytes()
+	if err != nil {
+		return nil, 0, err
+	}
+	content = append(content, stored...)
+	frame := append(binary.BigEndian.AppendUint32(nil, uint32(len(content))), content...)
+	return binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(content)), int64(bitmap.GetCardinality()), nil
+}
+
+// StatedLength returns what an index manifest says of the frame. Only that of a wide one counts its framing.
+func (f Frame) StatedLength() int64 {
+	if binary.LittleEndian.Uint32(f.content()) == magic64 {
+		return int64(len(f))
+	}
+	return int64(len(f.content()))
 }
 
 func (f Frame) content() []byte { return f[4 : len(f)-4] }

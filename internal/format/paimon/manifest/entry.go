@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 )
 
 // The kinds of entry.
@@ -22,6 +24,9 @@ type Entry struct {
 	Partition, Name                   []byte
 	Size, Rows, SchemaID              int64
 	MinSequence, MaxSequence          int64
+	// MinKey and MaxKey are binary rows. Deletes counts the records that retract, and is negative if that is unknown.
+	MinKey, MaxKey []byte
+	Deletes        int64
 	// Created is the writer's wall clock, in milliseconds.
 	Created int64
 	// FirstRowID is negative if the file has no row IDs.
@@ -116,6 +121,20 @@ func (e *Entry) Deletion() (*Entry, error) {
 	return e.Schema.entryOf(record)
 }
 
+// AtLevel returns the ADD that puts the same file at another level.
+func (e *Entry) AtLevel(level int64) (*Entry, error) {
+	record, err := e.Schema.decode(e.Raw)
+	if err != nil {
+		return nil, err
+	}
+	file, isRecord := record["_FILE"].(Record)
+	if !isRecord {
+		return nil, fmt.Errorf("the entry for %q has no file", e.Name)
+	}
+	file["_LEVEL"] = level
+	return e.Schema.entryOf(record)
+}
+
 func (s *Schema) entryOf(record Record) (*Entry, error) {
 	raw, err := s.encode(nil, record)
 	if err != nil {
@@ -124,7 +143,7 @@ func (s *Schema) entryOf(record Record) (*Entry, error) {
 	return s.parseEntry(raw)
 }
 
-// NewFile describes a new data file of an append table.
+// NewFile describes a new data file.
 type NewFile struct {
 	Partition                []byte
 	Bucket, TotalBuckets     int64
@@ -136,18 +155,28 @@ type NewFile struct {
 	Stats                    Stats
 	// StatsColumns is nil if Stats covers every column.
 	StatsColumns []string
+	// Keys is nil in an append table.
+	Keys *Keys
+}
+
+// Keys describes those of a primary-key table's file, as in an [Entry].
+type Keys struct {
+	Min, Max []byte
+	Stats    Stats
+	Deletes  int64
 }
 
 // Entry returns the ADD for the file.
 func (f NewFile) Entry() (*Entry, error) {
 	noKey := make([]byte, 12) // a binary row without fields
+	keys := cmp.Or(f.Keys, &Keys{Min: noKey, Max: noKey, Stats: Stats{Min: noKey, Max: noKey}})
 	file := Record{
 		"_FILE_NAME":           f.Name,
 		"_FILE_SIZE":           f.Size,
 		"_ROW_COUNT":           f.Rows,
-		"_MIN_KEY":             noKey,
-		"_MAX_KEY":             noKey,
-		"_KEY_STATS":           Stats{Min: noKey, Max: noKey}.record(),
+		"_MIN_KEY":             keys.Min,
+		"_MAX_KEY":             keys.Max,
+		"_KEY_STATS":           keys.Stats.record(),
 		"_VALUE_STATS":         f.Stats.record(),
 		"_MIN_SEQUENCE_NUMBER": f.MinSequence,
 		"_MAX_SEQUENCE_NUMBER": f.MaxSequence,
@@ -155,7 +184,7 @@ func (f NewFile) Entry() (*Entry, error) {
 		"_LEVEL":               f.Level,
 		"_EXTRA_FILES":         []string{},
 		"_CREATION_TIME":       f.Created,
-		"_DELETE_ROW_COUNT":    int64(0),
+		"_DELETE_ROW_COUNT":    keys.Deletes,
 		"_FILE_SOURCE":         int32(0),
 	}
 	if f.Compacted {

@@ -12,8 +12,11 @@ const (
 	rangesField  = "_DELETIONS_VECTORS_RANGES"
 )
 
-// DeletionVectors is the type of an index file that holds deletion vectors.
-const DeletionVectors = "DELETION_VECTORS"
+// The types of index file. Hashes are those of the keys in a dynamic bucket.
+const (
+	DeletionVectors = "DELETION_VECTORS"
+	Hashes          = "HASH"
+)
 
 // Index is an index manifest: all the index files of a snapshot.
 type Index struct {
@@ -87,6 +90,19 @@ func (f *File) Index() (*Index, error) {
 	return index, nil
 }
 
+// NewVector describes a vector that has been written.
+func NewVector(dataFile string, offset, length, cardinality int64) Vector {
+	return Vector{dataFile, offset, cardinality, Record{"f0": dataFile, "f2": length, "_CARDINALITY": cardinality}}
+}
+
+// NewVectorFile returns the entry for a new index file of a bucket.
+func NewVectorFile(partition []byte, bucket int64, name string, size int64, vectors []Vector) *IndexFile {
+	empty := &IndexFile{Type: DeletionVectors, Partition: partition, Bucket: bucket, record: Record{
+		"_VERSION": indexVersion, "_KIND": Add, "_PARTITION": partition, "_BUCKET": bucket, "_INDEX_TYPE": DeletionVectors,
+	}}
+	return empty.Replaced(name, size, vectors)
+}
+
 // Replaced returns the entry for a new file of that name and size, which holds some of the old
 // one's vectors at their new offsets.
 func (f *IndexFile) Replaced(name string, size int64, vectors []Vector) *IndexFile {
@@ -107,11 +123,19 @@ func (f *IndexFile) Replaced(name string, size int64, vectors []Vector) *IndexFi
 	return &replaced
 }
 
-// Encode returns an index manifest of the given files, which come from this one.
+// Encode returns an index manifest of the given files, which are new or come from this one.
 func (x *Index) Encode(files []*IndexFile, codec Codec) ([]byte, error) {
 	records := make([]Record, len(files))
 	for i, file := range files {
 		records[i] = file.record
 	}
-	return encodeRecords(x.schema, codec, records)
+	schemas := []*Schema{indexSchema()}
+	if x.schema != nil {
+		schemas = []*Schema{x.schema, indexSchema()}
+	}
+	schema, err := Cover(schemas...)
+	if err != nil {
+		return nil, err
+	}
+	return encodeRecords(schema, codec, records)
 }

@@ -36,6 +36,9 @@ func (e *Entry) destinations() map[string]step {
 		"_FILE._FILE_NAME":                {bytes: &e.Name},
 		"_FILE._FILE_SIZE":                {number: &e.Size},
 		"_FILE._ROW_COUNT":                {number: &e.Rows},
+		"_FILE._MIN_KEY":                  {bytes: &e.MinKey},
+		"_FILE._MAX_KEY":                  {bytes: &e.MaxKey},
+		"_FILE._DELETE_ROW_COUNT":         {number: &e.Deletes},
 		"_FILE._KEY_STATS._MIN_VALUES":    {bytes: &e.keyStats.min},
 		"_FILE._KEY_STATS._MAX_VALUES":    {bytes: &e.keyStats.max},
 		"_FILE._KEY_STATS._NULL_COUNTS":   {array: &e.keyStats.nulls},
@@ -101,7 +104,7 @@ func (s *Schema) newEntryReader() (*entryReader, error) {
 func (r *entryReader) read(c *cursor) error {
 	e := r.Entry
 	start := c.at
-	*e = Entry{Schema: e.Schema, FirstRowID: -1}
+	*e = Entry{Schema: e.Schema, FirstRowID: -1, Deletes: -1}
 	data := c.data
 	at := c.at
 	for i := 0; i < len(r.steps) && at <= len(data); i++ {

@@ -238,3 +238,12 @@ var listSchema = sync.OnceValue(func() *Schema {
 		`{"name":"_MIN_ROW_ID",` + optionalLong + `},{"name":"_MAX_ROW_ID",` + optionalLong + `},` +
 		`{"name":"_TOTAL_BUCKETS",` + optionalInt + `},{"name":"_EXTRA_FILES",` + optionalNames + `}]}`)
 })
+
+var indexSchema = sync.OnceValue(func() *Schema {
+	return mustParse(recordStart + `{"name":"_KIND","type":"int"},{"name":"_PARTITION","type":"bytes"},` +
+		`{"name":"_BUCKET","type":"int"},{"name":"_INDEX_TYPE","type":"string"},{"name":"_FILE_NAME","type":"string"},` +
+		`{"name":"_FILE_SIZE","type":"long"},{"name":"_ROW_COUNT","type":"long"},` +
+		`{"name":"_DELETIONS_VECTORS_RANGES","type":["null",{"type":"array","items":["null",` +
+		`{"type":"record","name":"record__DELETIONS_VECTORS_RANGES","fields":[{"name":"f0","type":"string"},` +
+		`{"name":"f1","type":"int"},{"name":"f2","type":"int"},{"name":"_CARDINALITY",` + optionalLong + `}]}]}],"default":null}]}`)
+})

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lakecomb"
+	"lakecomb/internal/dispatch/temporal"
+	"lakecomb/internal/text"
+)
+
+func (a *app) compact() *cobra.Command {
+	var options lakecomb.CompactOptions
+	var remote temporal.Options
+	command := &cobra.Command{
+		Use:   "compact TABLE",
+		Short: "Merge the versions of each key in a primary-key table",
+		Long: `Merge the sorted runs that the table's own compaction would, and write its changelog and deletion vectors.
+The new files are read back and compared with a second, separate merge before the commit.
+On a table without a primary key, this is optimize.`,
+		Example: `  lakecomb compact warehouse/db.db/accounts
+  lakecomb compact accounts --full --where "dt < '2026-01-01'" --dry-run`,
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.Full, "full", false, "make each bucket one sorted run")
+	flags.Var(sizeFlag(&options.TargetFileSize), "target-file-size", "size of the new files (default: the table's)")
+	partitionFlags(flags, &options.Partitions, &options.Where, &options.Idle)
+	flags.BoolVar(&options.OldestFirst, "oldest-first", false, "take first the buckets that have waited longest")
+	flags.Var(sizeFlag(&options.MaxGroupSize), "max-group-size", "most input to merge in one bucket")
+	flags.Var(countFlag(&options.MaxGroups), "max-groups", "most buckets to compact in this run")
+	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to merge in this run, by gain for each byte")
+	flags.Var(sizeFlag(&options.StepSize), "step-size", stepSizeUsage)
+	flags.Var(sizeFlag(&options.Memory), "memory", memoryUsage)
+	flags.Var(dirFlag(&options.TempDir), "temp-dir", tempDirUsage)
+	flags.BoolVar(&options.NoVerify, "no-verify", false, noVerifyUsage)
+	flags.BoolVar(&options.DryRun, "dry-run", false, dryRunUsage)
+	a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
+		return a.dispatching(ctx, remote, options.DryRun, &options.Dispatcher, func() error {
+			result, took, err := a.runCompact(ctx, t, options)
+			if err != nil {
+				return err
+			}
+			return a.emit(result, func(p *page) { p.compacted(result, took) })
+		})
+	})
+	temporalFlags(command, &remote)
+	return command
+}
+
+func (a *app) runCompact(
+	ctx context.Context,
+	t *lakecomb.Table,
+	options lakecomb.CompactOptions,
+) (*lakecomb.CompactResult, time.Duration, error) {
+	a.limitRowMemory(options.Memory)
+	report, stop := a.progress()
+	options.Progress = report
+	started := time.Now()
+	result, err := t.Compact(ctx, options)
+	stop()
+	if result != nil {
+		respell(result)
+	}
+	if err == nil {
+		a.warn(result.Notices)
+	} else if result != nil {
+		a.partial, a.lastVersion = result, result.Version
+	}
+	return result, time.Since(started), err
+}
+
+func (p *page) compacted(r *lakecomb.CompactResult, took time.Duration) {
+	if len(r.Groups) == 0 {
+		p.line("Nothing to do: %s.", r.Reason)
+		p.waiting(r.OldestWaiting)
+		return
+	}
+	p.line("Plan: compact into files of %s", text.FormatSize(r.TargetFileSize))
+	p.plan(&r.Result, "file")
+	p.waiting(r.OldestWaiting)
+	if !r.Committed {
+		return
+	}
+	checked := "The new files were not read back."
+	if r.Verified {
+		checked = "The new files were read back and verified."
+	}
+	p.line("Committed version %s in %.1f s. %s", r.Version, took.Seconds(), checked)
+	p.line("")
+	rows := [][]string{{"", "before", "after"}}
+	if r.SortedRunsBefore > 0 {
+		rows = append(rows, []string{"most sorted runs", number(r.SortedRunsBefore), number(r.SortedRunsAfter)})
+	}
+	rows = append(rows,
+		[]string{"files", number(r.Before.Files), number(r.After.Files)},
+		[]string{"size", text.FormatSize(r.Before.Bytes), text.FormatSize(r.After.Bytes)},
+	)
+	if r.Before.UncountedFiles == 0 {
+		rows = append(rows, []string{"records", number(r.Before.Rows), number(r.After.Rows)})
+	}
+	for _, extra := range []struct {
+		name  string
+		count int64
+	}{{"files moved as they are", int64(r.MovedFiles)}, {"changelog records", r.ChangelogRecords}, {"old rows marked", r.MarkedRows}} {
+		if extra.count > 0 {
+			rows = append(rows, []string{extra.name, "", number(extra.count)})
+		}
+	}
+	p.grid(2, rows...)
+}

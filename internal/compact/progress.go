@@ -1,0 +1,43 @@
+package compact
+
+import (
+	"sync"
+
+	"lakecomb/internal/optimize"
+	"lakecomb/internal/table"
+)
+
+// verifyingShare is roughly that of the time which reading the new files back takes.
+const verifyingShare = 0.2
+
+// tracker counts a byte as done in two parts, when it is merged and when it is verified.
+type tracker struct {
+	options Options
+	mu      sync.Mutex
+	done    float64
+	total   int64
+}
+
+func (t *tracker) expect(compactions []table.Compaction) {
+	for _, compaction := range compactions {
+		t.total += compaction.InputBytes()
+	}
+}
+
+func (t *tracker) advance(verifying bool, bytes float64) {
+	if t.options.Progress == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	phase := "merging"
+	switch {
+	case verifying:
+		phase = "verifying"
+		bytes *= verifyingShare
+	case !t.options.NoVerify:
+		bytes *= 1 - verifyingShare
+	}
+	t.done += bytes
+	t.options.Progress(optimize.Progress{Phase: phase, Done: min(t.total, int64(t.done+0.5)), Total: t.total})
+}

@@ -1,0 +1,160 @@
+package check
+
+import (
+	"slices"
+
+	"lakecomb/internal/column"
+	"lakecomb/internal/table"
+)
+
+// engine folds the versions of a key into one row. It is never asked what the merge has refused, such as a
+// delete that the table cannot take.
+type engine struct {
+	rules *table.MergeRules
+	// row is the result so far, with its sequence number.
+	row       []column.Cell
+	functions []function
+	// ungrouped has the columns in no sequence group.
+	ungrouped []int
+}
+
+func newEngine(rules *table.MergeRules) *engine {
+	e := &engine{rules: rules, row: make([]column.Cell, rules.KindColumn())}
+	for c, f := range rules.Functions {
+		e.functions = append(e.functions, function{Function: f, t: rules.Schema[c].Type})
+		inGroup := func(g table.SequenceGroup) bool { return slices.Contains(slices.Concat(g.OrderBy, g.Columns), c) }
+		if !slices.ContainsFunc(rules.Groups, inGroup) {
+			e.ungrouped = append(e.ungrouped, c)
+		}
+	}
+	return e
+}
+
+// run takes the versions, the oldest first. A folded result holds until the next call.
+func (e *engine) run(versions []version) (r result, found bool) {
+	if e.rules.Engine == table.KeepLast || e.rules.Engine == table.KeepFirst {
+		for _, v := range versions {
+			ignored := e.rules.IgnoreDeletes && v.kind().Retracts()
+			if !ignored && (!found || e.rules.Engine == table.KeepLast) {
+				r, found = result{version: v, kind: v.kind()}, true
+			}
+		}
+		return r, found
+	}
+	for c := range e.functions {
+		e.row[c] = column.NullCell()
+		e.functions[c].settled = false
+	}
+	if e.rules.Engine == table.Aggregate {
+		r = e.aggregate(versions)
+	} else {
+		r = e.partialUpdate(versions)
+	}
+	e.row[e.rules.SequenceColumn()].Int = r.sequence()
+	r.folded = e.row
+	return r, true
+}
+
+func (e *engine) startFrom(v version) {
+	for c := range e.functions {
+		e.row[c] = v.cell(c)
+	}
+}
+
+func (e *engine) aggregate(versions []version) result {
+	for _, v := range versions {
+		switch kind := v.kind(); {
+		case kind == table.Delete && e.rules.RemoveOnDelete:
+			e.startFrom(v)
+		case kind.Retracts():
+			for c := range e.functions {
+				e.row[c] = e.functions[c].retract(e.row[c], v.cell(c))
+			}
+		default:
+			for c := range e.functions {
+				e.row[c] = e.functions[c].add(e.row[c], v.cell(c))
+			}
+		}
+	}
+	last := versions[len(versions)-1]
+	if last.kind() == table.Delete && e.rules.RemoveOnDelete {
+		return result{version: last, kind: table.Delete}
+	}
+	return result{version: last, kind: table.Insert}
+}
+
+func (e *engine) partialUpdate(versions []version) result {
+	r := result{version: versions[0], kind: table.Delete}
+	if r.version.kind().Retracts() {
+		e.startFrom(r.version)
+	}
+	var everInserted, removed bool
+	for _, v := range versions {
+		retracts := v.kind().Retracts()
+		removed = retracts && !e.rules.IgnoreDeletes && v.kind() == table.Delete && e.removes(v)
+		if retracts && e.rules.IgnoreDeletes {
+			continue
+		}
+		r.version = v
+		if removed {
+			e.startFrom(v)
+			continue
+		}
+		if !retracts {
+			everInserted = true
+			for _, c := range e.ungrouped {
+				e.row[c] = e.functions[c].add(e.row[c], v.cell(c))
+			}
+		}
+		for _, group := range e.rules.Groups {
+			e.updateGroup(group, v)
+		}
+	}
+	if everInserted && !removed {
+		r.kind = table.Insert
+	}
+	return r
+}
+
+func (e *engine) removes(v version) bool {
+	return len(e.rules.Groups) == 0 || slices.ContainsFunc(e.rules.Groups, func(group table.SequenceGroup) bool {
+		speaks, newest := e.standing(group, v)
+		return group.RemovesRow && speaks && newest
+	})
+}
+
+// standing reports whether a version has a value to order a group by, and whether that is not behind the row's.
+func (e *engine) standing(group table.SequenceGroup, v version) (speaks, newest bool) {
+	order := 0
+	for _, c := range group.OrderBy {
+		cell := v.cell(c)
+		speaks = speaks || !cell.Null
+		if order == 0 {
+			order = compare(e.rules.Schema[c].Type, cell, e.row[c])
+		}
+	}
+	return speaks, order >= 0
+}
+
+func (e *engine) updateGroup(group table.SequenceGroup, v version) {
+	speaks, newest := e.standing(group, v)
+	if !speaks {
+		return
+	}
+	for _, c := range group.Columns {
+		switch f := &e.functions[c]; {
+		case !newest && f.Name == table.NoFunction:
+		case v.kind().Retracts():
+			e.row[c] = f.retract(e.row[c], v.cell(c))
+		case newest || f.Name == table.Collect:
+			e.row[c] = f.add(e.row[c], v.cell(c))
+		default:
+			e.row[c] = f.add(v.cell(c), e.row[c])
+		}
+	}
+	if newest {
+		for _, c := range group.OrderBy {
+			e.row[c] = v.cell(c)
+		}
+	}
+}

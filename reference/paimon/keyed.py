@@ -1,0 +1,40 @@
+"""Paimon's side of the tests of primary-key tables."""
+
+import json
+from contextlib import contextmanager
+
+import engines
+
+RELEASES = {"2.1": engines.SPARK_JAR, "1.3": engines.JARS / "paimon-bundle-1.3.1.jar", "1.0": engines.JARS / "paimon-bundle-1.0.1.jar"}
+
+
+class PaimonError(Exception):
+    pass
+
+
+class Paimon:
+    """Sends the commands of Keyed.java."""
+
+    def __init__(self, release, java, warehouse):
+        self.release = release
+        self.java = java
+        self.database = warehouse / "db.db"
+
+    def __call__(self, verb, table, given=None):
+        answer = engines.ask(self.java, verb, table, json.dumps(given or {}))
+        if "error" in answer:
+            raise PaimonError(answer["error"])
+        return answer["ok"]
+
+    def rows(self, table, **equal):
+        return sorted((values for _, values in self("read", table, {"equal": equal})), key=json.dumps)
+
+    def write(self, table, rows, kind="+I"):
+        self("write", table, {"rows": [[kind, 0, values] for values in rows]})
+
+
+@contextmanager
+def start(release, warehouse):
+    source = engines.ROOT / "reference" / "paimon" / "Keyed.java"
+    with engines.start_java(RELEASES[release], source, str(warehouse)) as java:
+        yield Paimon(release, java, warehouse)
