@@ -24,8 +24,9 @@ type CompactOptions struct {
 	// MaxGroupSize leaves the buckets whose merge would read more. A merge cannot be done in part.
 	MaxGroupSize int64
 	MaxGroups    int
-	MaxBytes     int64
-	StepSize     int64
+	// MaxBytes bounds the input of a run, but lets its first bucket through whatever its size.
+	MaxBytes int64
+	StepSize int64
 
 	// Memory bounds the records held at once. A merge streams, so no bucket is too large for it.
 	Memory   int64

@@ -58,6 +58,7 @@ func (t *Table) InspectWith(ctx context.Context, options InspectOptions) (*Inspe
 		Workload:      workloadOf(r.Workload),
 		Picture:       pictureOf(r.Picture),
 		PrimaryKey:    keyHealthOf(r.Keyed),
+		Overdue:       overdueOf(r.Overdue),
 	}, nil
 }
 
@@ -77,6 +78,13 @@ func keyHealthOf(k *inspect.Keyed) *KeyHealth {
 		Buckets: convertAll(k.Buckets, func(b inspect.Bucket) Bucket { return Bucket(b) }), MostSortedRuns: k.MostSortedRuns,
 		VersionsPerKey: k.VersionsPerKey, HiddenRecords: k.HiddenRecords, WriteOnly: k.WriteOnly,
 	}
+}
+
+func overdueOf(o table.Overdue) *Overdue {
+	if o == (table.Overdue{}) {
+		return nil
+	}
+	return new(Overdue(o))
 }
 
 func workloadOf(w *inspect.Workload) *Workload {

@@ -31,6 +31,8 @@ type Inspection struct {
 	// OldestWaiting is the oldest file that is due for a rewrite, if any is.
 	OldestWaiting *WaitingFile `json:"oldest_waiting,omitempty"`
 	Operations    []Operation  `json:"operations"`
+	// Overdue is set if the table's writers leave its expiry to another job, and something is past its time.
+	Overdue *Overdue `json:"overdue,omitempty"`
 	// Workload is set if there were queries, and Picture if one was asked for.
 	Workload *Workload `json:"workload,omitempty"`
 	Picture  *Picture  `json:"-"`
@@ -65,6 +67,16 @@ type Bucket struct {
 	Bucket     int64  `json:"bucket"`
 	Files      int    `json:"files"`
 	SortedRuns int    `json:"sorted_runs"`
+}
+
+// Overdue counts what [Table.Expire] would remove. NewTags are those that it would make.
+type Overdue struct {
+	Snapshots  int `json:"snapshots"`
+	Changelogs int `json:"changelogs"`
+	Partitions int `json:"partitions"`
+	NewTags    int `json:"new_tags"`
+	OldTags    int `json:"old_tags"`
+	Consumers  int `json:"consumers"`
 }
 
 // SizeBin counts the files under a size that are not in the bin before it.

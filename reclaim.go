@@ -12,6 +12,9 @@ import (
 type ExpireOptions struct {
 	// DryRun returns what would go, and deletes nothing.
 	DryRun bool
+	// Partitions also drops those that are past partition.expiration-time, with all their rows, in a new commit.
+	// Their files go once the snapshots before that have expired.
+	Partitions bool
 }
 
 // OrphanOptions say what [Table.Orphans] takes. The zero value lists the files that are older than a day.
@@ -30,7 +33,15 @@ type Reclaimed struct {
 	Versions []string     `json:"versions"`
 	Files    []StoredFile `json:"files"`
 	Bytes    int64        `json:"bytes"`
-	// Reason says why there is nothing to do, if there are no files.
+	// Changelogs, ExpiredTags and Consumers expire too, and CreatedTags are made, in a table with write-only=true.
+	Changelogs  []string `json:"changelogs,omitempty"`
+	ExpiredTags []string `json:"expired_tags,omitempty"`
+	CreatedTags []string `json:"created_tags,omitempty"`
+	Consumers   []string `json:"consumers,omitempty"`
+	// Partitions are those that are dropped, and Version is the commit that did it.
+	Partitions []string `json:"partitions,omitempty"`
+	Version    string   `json:"version,omitempty"`
+	// Reason says why there is nothing to do, if there is nothing.
 	Reason  string   `json:"reason,omitempty"`
 	Notices []string `json:"notices"`
 }
@@ -44,8 +55,11 @@ type StoredFile struct {
 // Expire removes the Paimon snapshots that the table's retention options no longer keep, and the files
 // that only they need. Tags, branches, consumers and changelogs keep theirs. If any metadata is
 // unreadable or of an unknown kind, it deletes nothing.
+//
+// The writers of a table with write-only=true leave more to it: it also makes the automatic tags that are due,
+// and removes the tags, consumers and changelogs that are past their time.
 func (t *Table) Expire(ctx context.Context, options ExpireOptions) (*Reclaimed, error) {
-	return t.reclaimed(reclaim.Expire(ctx, t.handle, options.DryRun))
+	return t.reclaimed(reclaim.Expire(ctx, t.handle, reclaim.ExpireOptions(options)))
 }
 
 // Orphans finds the files that no version refers to, and unfinished uploads. In a Hudi table it finds
@@ -65,6 +79,9 @@ func (t *Table) reclaimed(r *reclaim.Result, err error) (*Reclaimed, error) {
 		Bytes:    r.Bytes,
 		Reason:   r.Reason,
 		Notices:  listOf(r.Notices),
-		Files:    convertAll(r.Files, func(file table.StoredFile) StoredFile { return StoredFile{file.Path, file.Size} }),
+
+		Changelogs: r.Changelogs, ExpiredTags: r.OldTags, CreatedTags: r.NewTags, Consumers: r.Consumers,
+		Partitions: r.Partitions, Version: r.Version,
+		Files: convertAll(r.Files, func(file table.StoredFile) StoredFile { return StoredFile{file.Path, file.Size} }),
 	}, nil
 }

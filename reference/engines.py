@@ -18,11 +18,12 @@ SPARK_JARS = Path(pyspark.__file__).parent / "jars"
 SPARK_JAR = JARS / "paimon-spark-4.0_2.13-2.1.0.jar"
 
 # The tests' tables are tiny, so compiling queries would take longer than running them.
+QUICK_JAVA = ["-XX:TieredStopAtLevel=1", "-XX:+UseParallelGC", "-XX:ReservedCodeCacheSize=400m"]
 QUICK = {
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:ReservedCodeCacheSize=400m",
+    "spark.driver.extraJavaOptions": " ".join(QUICK_JAVA),
 }
 
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
@@ -94,14 +95,14 @@ def start_validator() -> subprocess.Popen[str]:
     )
 
 
-def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g", more: Sequence[str] = ()) -> subprocess.Popen[str]:
+def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g", more: Sequence[str] = (), flags: Sequence[str] = ()) -> subprocess.Popen[str]:
     """Runs a single-file Java program on a Paimon jar, with Hadoop and logging from Spark's jars."""
     needed = ["hadoop-client-*", "slf4j-api-*", "commons-logging-*", "jcl-over-slf4j-*", "zstd-jni-*", "snappy-java-*", "lz4-*"]
     classpath = os.pathsep.join(
         map(str, [paimon, *(JARS / name for name in more), *(jar for pattern in needed for jar in SPARK_JARS.glob(pattern))])
     )
     return subprocess.Popen(
-        ["java", f"-Xmx{memory}", "-Dslf4j.internal.verbosity=ERROR", "-cp", classpath, source, *args],
+        ["java", f"-Xmx{memory}", *flags, "-Dslf4j.internal.verbosity=ERROR", "-cp", classpath, source, *args],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

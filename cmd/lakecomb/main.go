@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // a table may name a time zone, and a bare container has none
 
 	"lakecomb/internal/cli"
 )

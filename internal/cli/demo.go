@@ -41,12 +41,15 @@ type demoQuery struct {
 func (a *app) demo() *cobra.Command {
 	// The table is tiny, so its files are too.
 	options := lakecomb.ImportOptions{TargetFileSize: 128 << 10}
+	var keyed bool
 	command := &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Build a fragmented table, optimize it, and show what queries read before and after",
 		Long: `Build a table of made-up taxi trips in many small files, optimize it, and show what queries read
-before and after. The table stays in DIR, which must be new or empty. Without DIR nothing stays.`,
-		Example: "  lakecomb demo\n  lakecomb demo trips --format hudi",
+before and after. The table stays in DIR, which must be new or empty. Without DIR nothing stays.
+
+With --primary-key, build a table of accounts with many updates instead, and compact it.`,
+		Example: "  lakecomb demo\n  lakecomb demo trips --format hudi\n  lakecomb demo --primary-key",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.run(func(ctx context.Context, args []string) error {
 			scratch, err := os.MkdirTemp("", "lakecomb-demo-")
@@ -60,6 +63,13 @@ before and after. The table stays in DIR, which must be new or empty. Without DI
 				r.Table = args[0]
 				location = args[0]
 			}
+			if keyed {
+				r := &keyedDemoResult{Table: r.Table}
+				if err := a.runKeyedDemo(ctx, r, location, options.Format); err != nil {
+					return err
+				}
+				return a.emit(r, func(p *page) { p.keyedDemo(r) })
+			}
 			if err := a.runDemo(ctx, r, filepath.Join(scratch, "source"), location, options); err != nil {
 				return err
 			}
@@ -67,6 +77,7 @@ before and after. The table stays in DIR, which must be new or empty. Without DI
 		}),
 	}
 	command.Flags().Var(textFlag("NAME", &options.Format), "format", formatUsage)
+	command.Flags().BoolVar(&keyed, "primary-key", false, "show compact on a Paimon table with a primary key")
 	return command
 }
 

@@ -128,6 +128,9 @@ func (p *page) inspection(r *lakecomb.Inspection) {
 			map[bool]string{true: ", and seems stuck"}[o.Stuck],
 		)
 	}
+	if r.Overdue != nil {
+		p.line("%s", report.OverdueText(r.Overdue))
+	}
 	p.workload(r.Workload)
 	switch {
 	case r.Unsupported != "" && r.PrimaryKey != nil:

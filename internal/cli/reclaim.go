@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"lakecomb/internal/text"
 
@@ -16,24 +17,45 @@ func (a *app) expire() *cobra.Command {
 		Use:   "expire TABLE",
 		Short: "Remove a Paimon table's old snapshots, and the files that only they need",
 		Long: `Remove the snapshots that the table's retention options no longer keep, and the files that only
-they need. Tags, branches, consumers and changelogs keep theirs.`,
+they need. Tags, branches, consumers and changelogs keep theirs.
+
+In a table with write-only=true, also make the automatic tags that are due, and remove the tags,
+consumers and changelogs that are past their time.`,
 		Example: "  lakecomb expire trips --dry-run\n  lakecomb expire trips -o snapshot.time-retained=1d",
 	}
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print what would go and delete nothing")
+	command.Flags().BoolVar(&options.Partitions, "partitions", false, "also drop the partitions past partition.expiration-time")
 	return a.tableCommand(command, func(ctx context.Context, t *lakecomb.Table) error {
 		r, err := t.Expire(ctx, options)
 		if err != nil {
 			return err
 		}
-		return a.reclaimed(r, func(p *page) {
-			p.line(
-				"Expiring %s, from %s to %s.",
-				text.Count(len(r.Versions), "snapshot"),
-				r.Versions[0],
-				r.Versions[len(r.Versions)-1],
-			)
-		}, "Dry run: nothing was deleted.")
+		return a.reclaimed(r, func(p *page) { p.expiring(r) }, "Dry run: nothing was deleted.")
 	})
+}
+
+func (p *page) expiring(r *lakecomb.Reclaimed) {
+	span := func(verb, noun string, names []string) {
+		if len(names) > 0 {
+			p.line("%s %s, from %s to %s.", verb, text.Count(len(names), noun), names[0], names[len(names)-1])
+		}
+	}
+	list := func(verb, noun string, names []string) {
+		if len(names) > mostListed {
+			span(verb, noun, names)
+		} else if len(names) > 0 {
+			p.line("%s %s: %s.", verb, text.Count(len(names), noun), strings.Join(names, ", "))
+		}
+	}
+	list("Making", "tag", r.CreatedTags)
+	list("Expiring", "tag", r.ExpiredTags)
+	list("Expiring", "consumer", r.Consumers)
+	span("Expiring", "changelog", r.Changelogs)
+	span("Expiring", "snapshot", r.Versions)
+	list("Dropping", "partition", r.Partitions)
+	if r.Version != "" {
+		p.line("Committed version %s. The partitions' files go once the versions before it expire.", r.Version)
+	}
 }
 
 func (a *app) orphans() *cobra.Command {
@@ -72,16 +94,19 @@ Lakecomb left is listed. A writer's files are orphans until it commits, so the a
 func (a *app) reclaimed(r *lakecomb.Reclaimed, list func(p *page), kept string) error {
 	a.warn(r.Notices)
 	return a.emit(r, func(p *page) {
-		if len(r.Files) == 0 {
+		if len(r.Files)+len(r.CreatedTags)+len(r.Consumers)+len(r.Partitions) == 0 {
 			p.line("Nothing to do: %s.", r.Reason)
 			return
 		}
 		files := text.Count(len(r.Files), "file") + " of " + text.FormatSize(r.Bytes)
 		list(p)
-		if r.Deleted {
+		switch {
+		case r.Deleted:
 			p.line("Deleted %s.", files)
-		} else {
+		case len(r.Files) > 0:
 			p.line("That is %s. %s", files, kept)
+		case r.DryRun:
+			p.line("%s", kept)
 		}
 	})
 }

@@ -30,7 +30,7 @@ func (a *app) serve() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve WAREHOUSE",
 		Short: "Keep every table of a warehouse in shape",
-		Long: `Watch the tables under a folder or in a catalog, and run optimize and manifests on those that gain
+		Long: `Watch the tables under a folder or in a catalog, and run optimize, compact and manifests on those that gain
 most. Each table's own options decide how, unless --config says otherwise. With --catalog, WAREHOUSE
 may name a database or be left out.
 

@@ -73,7 +73,7 @@ func (p *Plan) Choose(ctx context.Context) error {
 			reason = fmt.Sprintf("its bucket's merge takes more than the %s of CompactOptions.MaxGroupSize", text.FormatSize(o.MaxGroupSize))
 		case o.MaxGroups > 0 && len(p.Compactions) == o.MaxGroups:
 			reason = "it is beyond CompactOptions.MaxGroups"
-		case o.MaxBytes > 0 && taken+size > o.MaxBytes:
+		case o.MaxBytes > 0 && taken > 0 && taken+size > o.MaxBytes: // one larger than the limit would otherwise never be done
 			reason = "it is beyond CompactOptions.MaxBytes"
 		default:
 			taken += size

@@ -23,12 +23,35 @@ type distribution struct {
 	read, merged int64
 }
 
-func (t *task) distribute(ctx context.Context, pass table.Merge) error {
+func (t *task) newDistribution(pass table.Merge) (*distribution, error) {
 	router, err := t.Records.Route(t.result.Slot, t.result.Compacted.Buckets)
+	return &distribution{task: t, pass: pass, router: router, waiting: make([]merge.Window, len(router.Slots))}, err
+}
+
+// Append gives new records to the buckets that a compaction without inputs names.
+func (c *Compactor) Append(
+	ctx context.Context,
+	drafter table.RecordDrafter,
+	to table.Compaction,
+	records *column.Batch,
+) (table.Replacement, error) {
+	result := table.Replacement{Slot: to.Slot, Compacted: &table.Compacted{Compaction: to}}
+	t := &task{Compactor: c, room: newRoom(c.Memory, c.Pool.Threads()), drafter: drafter, result: &result}
+	// A file that stands for the records gives the blocks a size.
+	d, err := t.newDistribution(table.Merge{Inputs: []table.DataFile{{Rows: 1, Size: 8 * int64(len(records.Vectors))}}})
+	if err != nil {
+		return result, err
+	}
+	d.route(&merge.Records{Batch: records})
+	err = d.flush(ctx)
+	return result, err
+}
+
+func (t *task) distribute(ctx context.Context, pass table.Merge) error {
+	d, err := t.newDistribution(pass)
 	if err != nil {
 		return err
 	}
-	d := &distribution{task: t, pass: pass, router: router, waiting: make([]merge.Window, len(router.Slots))}
 	var stated int64
 	for _, file := range pass.Inputs {
 		if err := d.readFile(ctx, file); err != nil {

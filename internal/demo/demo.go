@@ -1,4 +1,4 @@
-// Package demo makes up the taxi trips that the demo command works on.
+// Package demo makes up the taxi trips and the accounts that the demo command works on.
 // It must not know any table format.
 package demo
 

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"lakecomb/internal/compact"
 	"lakecomb/internal/dispatch"
 	"lakecomb/internal/fixture"
 	"lakecomb/internal/format"
@@ -195,4 +196,33 @@ func TestAJobHoldsOnlyTheOptionsThatLakecombUses(t *testing.T) {
 		return err
 	}
 	fixture.Must(tbl.Optimize(t.Context(), optimize.Options{Dispatcher: d}))
+}
+
+func TestWorkersCompact(t *testing.T) {
+	k := formattest.NewKeyed(t, 3, map[string]string{
+		"merge-engine": "aggregation", "deletion-vectors.enabled": "true", "changelog-producer": "lookup",
+	})
+	k.Write(6000, 0, 6000)
+	d := new(twice)
+	fixture.Must(k.Compact(t.Context(), compact.Options{Dispatcher: d}))
+	k.Write(100, 0, 6000)
+	k.Write(100, 0, 6000)
+
+	// The coordinator dies before its commit, and the next one finishes the job.
+	d.before = die
+	died := make(chan struct{})
+	go func() {
+		defer close(died)
+		_, _ = k.Compact(t.Context(), compact.Options{Dispatcher: d})
+	}()
+	<-died
+	d.before = nil
+	result := fixture.Must(k.Compact(t.Context(), compact.Options{Dispatcher: d}))
+	if len(result.Groups) != 3 || result.MarkedRows == 0 || result.ChangelogRecords == 0 || result.Notices[0] != dispatch.ResumeNotice {
+		t.Errorf("%+v", result)
+	}
+	k.CheckRows()
+	if orphans := fixture.Must(k.Orphans(t.Context(), formattest.EveryOrphan)); len(orphans.Files) > 0 {
+		t.Errorf("the job left %v", orphans.Files)
+	}
 }

@@ -60,6 +60,7 @@ func Run(ctx context.Context, handle format.Handle, options Options) (*Report, e
 		in.measureColumns,
 		in.adviseRewrite,
 		in.adviseManifests,
+		in.findOverdue,
 		in.findOperations,
 		in.draw,
 	} {
@@ -116,6 +117,18 @@ func (in *inspector) count(context.Context) error {
 		report.Sizes = append(report.Sizes, SizeBin{Under: 1 << bin, Files: bins[bin].Files, Bytes: bins[bin].Bytes})
 	}
 	return nil
+}
+
+func (in *inspector) findOverdue(ctx context.Context) (err error) {
+	chores, hasChores := in.version.View.(table.Chores)
+	if !hasChores {
+		return nil
+	}
+	// What keeps expire from running, such as another expiry, is no reason to withhold the rest of the report.
+	if in.report.Overdue, err = chores.Overdue(ctx); err != nil && !isRefusal(err) {
+		in.notice("what is overdue for expire is not known: " + err.Error())
+	}
+	return ctx.Err()
 }
 
 func (in *inspector) findOperations(ctx context.Context) (err error) {

@@ -23,6 +23,7 @@ type Report struct {
 	Picture                      *Picture
 	Advice                       []Advice
 	Keyed                        *Keyed
+	Overdue                      table.Overdue
 }
 
 // Keyed is the state of a table with a primary key.

@@ -142,7 +142,7 @@ func actionsOf[T any](f *columnFold, fn function[T], null T) (actions [finish]fu
 	switch {
 	case f.function.IgnoreRetract:
 		actions[retract] = keepSum
-	case f.function.Name == table.Collect:
+	case f.function.Name == table.Collect: // Paimon puts an older value last, unless retractions are ignored
 		actions[takeOlder] = fn.add
 	case fn.retract == nil:
 		actions[retract] = func(T, T) (T, error) {

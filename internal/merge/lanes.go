@@ -96,17 +96,17 @@ func (l *lanes) partialUpdate(versions []uint32, kindOf func(uint32) table.Recor
 	}
 	var inserted, removed bool
 	for _, row := range versions {
-		removed = false
 		switch kind := kindOf(row); {
 		case !kind.Retracts():
 			inserted = true
+			removed = removed && !l.decidesRow(row)
 			l.add(0, row, take)
 			l.addToGroups(row, take, takeOlder)
 		case l.rules.IgnoreDeletes:
 			continue
 		case len(l.rules.Groups) == 0 && !l.rules.RemoveOnDelete:
 			return none, 0, errPartialDelete
-		case kind == table.Delete && l.removesRow(row):
+		case kind == table.Delete && l.decidesRow(row):
 			removed = true
 			l.addToAll(row, restart)
 		default:
@@ -135,7 +135,8 @@ func (l *lanes) addToGroups(row uint32, ifNewest, ifOlder action) {
 	}
 }
 
-func (l *lanes) removesRow(row uint32) bool {
+// decidesRow reports whether a version is new enough to remove the row, or to bring it back.
+func (l *lanes) decidesRow(row uint32) bool {
 	for i, group := range l.rules.Groups {
 		if group.RemovesRow && !l.isSilent(i, row) && l.isNewest(i, row) {
 			return true

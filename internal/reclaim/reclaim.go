@@ -7,24 +7,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"lakecomb/internal/commit"
 	"lakecomb/internal/format"
 	"lakecomb/internal/table"
 )
 
 // Result is that of the public API, which describes it.
 type Result struct {
-	Deleted, DryRun bool
-	Versions        []string
-	Files           []table.StoredFile
-	Bytes           int64
-	Reason          string
-	Notices         []string
+	Deleted, DryRun                                     bool
+	Versions                                            []string
+	Files                                               []table.StoredFile
+	Bytes                                               int64
+	Reason                                              string
+	Notices                                             []string
+	Changelogs, OldTags, NewTags, Consumers, Partitions []string
+	Version                                             string
 }
 
+// ExpireOptions are those of the public API.
+type ExpireOptions struct{ DryRun, Partitions bool }
+
 // Expire removes the versions that the table's options no longer keep.
-func Expire(ctx context.Context, handle format.Handle, dryRun bool) (*Result, error) {
+func Expire(ctx context.Context, handle format.Handle, options ExpireOptions) (*Result, error) {
 	opened, err := handle.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -40,7 +47,52 @@ func Expire(ctx context.Context, handle format.Handle, dryRun bool) (*Result, er
 	if err != nil {
 		return nil, nothingDeleted(err)
 	}
-	return remove(ctx, garbage, dryRun)
+	if !options.Partitions {
+		return remove(ctx, garbage, options.DryRun)
+	}
+	// The partitions go last, so that a tag which is due still has them.
+	return withPartitions(ctx, handle, options.DryRun, func() (*Result, error) { return remove(ctx, garbage, options.DryRun) })
+}
+
+// withPartitions drops the expired partitions after the rest of an expiry, which it starts only if they are not refused.
+func withPartitions(ctx context.Context, handle format.Handle, dryRun bool, rest func() (*Result, error)) (*Result, error) {
+	version, err := handle.Read(ctx, "")
+	if err != nil {
+		return nil, nothingDeleted(err)
+	}
+	chores, hasChores := version.View.(table.Chores)
+	if !hasChores {
+		return nil, table.Unsupportedf("the partitions of a %s table cannot be expired", handle.Format.Name())
+	}
+	expiry, err := chores.ExpiredPartitions()
+	if err != nil {
+		return nil, nothingDeleted(err)
+	}
+	notices, err := commit.CheckLock(ctx, version, dryRun)
+	if err != nil {
+		return nil, nothingDeleted(err)
+	}
+	result, err := rest()
+	if err != nil {
+		return nil, err
+	}
+	result.Partitions = expiry.Partitions
+	result.Notices = slices.Concat(result.Notices, expiry.Notices, notices)
+	if len(expiry.Partitions) == 0 {
+		if result.Reason != "" {
+			result.Reason += ", and " + expiry.Reason
+		}
+		return result, nil
+	}
+	result.Reason = ""
+	if dryRun {
+		return result, nil
+	}
+	if err := handle.Store.CheckCommits(ctx); err != nil {
+		return nil, err
+	}
+	result.Version, err = expiry.Drop(ctx)
+	return result, err
 }
 
 // OrphanOptions are those of the public API.
@@ -77,11 +129,14 @@ func nothingDeleted(err error) error {
 }
 
 func remove(ctx context.Context, garbage *table.Garbage, dryRun bool) (*Result, error) {
-	result := &Result{DryRun: dryRun, Versions: garbage.Versions, Files: garbage.Files, Notices: garbage.Notices}
+	result := &Result{
+		DryRun: dryRun, Versions: garbage.Versions, Files: garbage.Files, Notices: garbage.Notices,
+		Changelogs: garbage.Changelogs, OldTags: garbage.OldTags, NewTags: garbage.NewTags, Consumers: garbage.Consumers,
+	}
 	for _, file := range garbage.Files {
 		result.Bytes += file.Size
 	}
-	if len(garbage.Files) == 0 {
+	if garbage.Empty() {
 		result.Reason = garbage.Reason
 		return result, nil
 	}
@@ -91,6 +146,6 @@ func remove(ctx context.Context, garbage *table.Garbage, dryRun bool) (*Result, 
 	if err := garbage.Remove(ctx); err != nil {
 		return nil, err
 	}
-	result.Deleted = true
+	result.Deleted = len(garbage.Files) > 0
 	return result, nil
 }

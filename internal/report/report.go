@@ -22,6 +22,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"size":    text.FormatSize,
 	"share":   text.FormatShare,
 	"age":     text.FormatAge,
+	"overdue": OverdueText,
 	"text":    func(v any) string { return text.Printable(strings.ReplaceAll(fmt.Sprint(v), "\n", " ")) },
 	"number":  text.FormatNumber[int],
 	"long":    text.FormatNumber[int64],

@@ -34,7 +34,18 @@ type Policy struct {
 	Optimize lakecomb.OptimizeOptions
 	Order    lakecomb.ManifestOrder
 
-	Skip, NoOptimize, NoManifests, Expire bool
+	Skip, NoOptimize, NoManifests, Expire, ExpirePartitions bool
+	// Compact says whether a primary-key table is compacted. If it is nil, one is if its writers do not compact.
+	Compact *bool
+}
+
+// compactOptions are those of optimize that apply.
+func (p Policy) compactOptions() lakecomb.CompactOptions {
+	o := p.Optimize
+	return lakecomb.CompactOptions{
+		TargetFileSize: o.TargetFileSize, Where: o.Where, Idle: o.Idle, OldestFirst: o.OldestFirst, MaxGroupSize: o.MaxGroupSize,
+		MaxBytes: o.MaxBytes, Memory: o.Memory, TempDir: o.TempDir, DryRun: o.DryRun, Dispatcher: o.Dispatcher,
+	}
 }
 
 // rule changes the policy of the tables that match a pattern.
@@ -120,12 +131,14 @@ var unquotedStar = regexp.MustCompile(`:\s+\*`)
 
 func parseRule(node *yaml.Node) (r rule, err error) {
 	err = fields(node, map[string]reader{
-		"match":     into(&r.pattern, pattern),
-		"skip":      change(&r, flag, func(p *Policy, v bool) { p.Skip = v }),
-		"optimize":  change(&r, flag, func(p *Policy, v bool) { p.NoOptimize = !v }),
-		"manifests": change(&r, flag, func(p *Policy, v bool) { p.NoManifests = !v }),
-		"expire":    change(&r, flag, func(p *Policy, v bool) { p.Expire = v }),
-		"by":        change(&r, columns, func(p *Policy, v []string) { p.Optimize.By = v }),
+		"match":             into(&r.pattern, pattern),
+		"skip":              change(&r, flag, func(p *Policy, v bool) { p.Skip = v }),
+		"optimize":          change(&r, flag, func(p *Policy, v bool) { p.NoOptimize = !v }),
+		"manifests":         change(&r, flag, func(p *Policy, v bool) { p.NoManifests = !v }),
+		"expire":            change(&r, flag, func(p *Policy, v bool) { p.Expire = v }),
+		"compact":           change(&r, flag, func(p *Policy, v bool) { p.Compact = &v }),
+		"expire-partitions": change(&r, flag, func(p *Policy, v bool) { p.ExpirePartitions = v }),
+		"by":                change(&r, columns, func(p *Policy, v []string) { p.Optimize.By = v }),
 		"layout": change(
 			&r,
 			oneOf[lakecomb.Layout](option.Layouts()),

@@ -11,7 +11,7 @@ import (
 )
 
 // dueJobs are the commands that a table is due for.
-type dueJobs struct{ optimize, manifests, expire bool }
+type dueJobs struct{ optimize, compact, manifests, expire bool }
 
 func (c dueJobs) any() bool { return c != dueJobs{} }
 
@@ -73,6 +73,11 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 		a.unsupported = flagname.Respell(err.Error())
 		a.version = inspection.Version
 		a.totals = inspection.Totals
+		if inspection.PrimaryKey != nil {
+			if err := a.planCompaction(ctx, handle, policy, inspection.PrimaryKey.WriteOnly); err != nil {
+				return a, err
+			}
+		}
 	case err != nil:
 		return a, err
 	default:
@@ -100,17 +105,45 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 			a.gain += planned.ExpectedGain
 		}
 	}
-	if policy.Expire {
-		planned, err := handle.Expire(ctx, lakecomb.ExpireOptions{DryRun: true})
+	if policy.Expire || policy.ExpirePartitions {
+		planned, err := handle.Expire(ctx, lakecomb.ExpireOptions{DryRun: true, Partitions: policy.ExpirePartitions})
 		if err != nil && !errors.Is(err, lakecomb.ErrUnsupported) {
 			return a, err
 		}
-		a.due.expire = err == nil && len(planned.Versions) > 0
+		a.due.expire = err == nil && planned.Reason == ""
 		if err == nil && a.again == 0 {
 			a.again = longestWait
 		}
 	}
 	return a, nil
+}
+
+// planCompaction assesses a primary-key table. Unless the policy asks for it, the service does not compete with
+// writers that compact, as their commits would fail.
+func (a *assessment) planCompaction(ctx context.Context, handle *lakecomb.Table, policy Policy, writeOnly bool) error {
+	a.unsupported = ""
+	if policy.Compact == nil && !writeOnly {
+		a.unsupported = "its writers compact it; set write-only=true in the table, or compact: true in the policy"
+		return nil
+	}
+	if policy.Compact != nil && !*policy.Compact || policy.Compact == nil && policy.NoOptimize {
+		return nil
+	}
+	planned, err := handle.Compact(ctx, policy.compactOptions())
+	if errors.Is(err, lakecomb.ErrUnsupported) {
+		a.unsupported = flagname.Respell(err.Error())
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	a.due.compact = len(planned.Groups) > 0 || planned.Job != ""
+	a.bytes, a.gain = bytesOf(planned.Result), planned.ExpectedGain
+	a.again = longestWait // some of a table's options go by the clock
+	if policy.Optimize.Idle > 0 && len(planned.Skipped) > 0 {
+		a.again = min(policy.Optimize.Idle/4, longestWait)
+	}
+	return nil
 }
 
 func bytesOf(result lakecomb.Result) (bytes int64) {
@@ -132,16 +165,24 @@ func (s *Service) runDueJobs(ctx context.Context, t *watched, spent *budgetUse) 
 		read += run.BytesRead
 		s.record(run, err)
 	}
+	rewrote := func(run *Run, result lakecomb.Result, before, after lakecomb.Totals) {
+		run.take(result)
+		run.FilesBefore, run.FilesAfter = before.Files, after.Files
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		t.Totals, t.Version = after, result.Version
+	}
 	do(t.due.optimize, "optimize", func(run *Run) error {
 		result, err := t.handle.Optimize(ctx, t.policy.Optimize)
 		if result != nil {
-			run.take(result.Result)
-			run.FilesBefore = result.Before.Files
-			run.FilesAfter = result.After.Files
-			s.mu.Lock()
-			t.Totals = result.After
-			t.Version = result.Version
-			s.mu.Unlock()
+			rewrote(run, result.Result, result.Before, result.After)
+		}
+		return err
+	})
+	do(t.due.compact, "compact", func(run *Run) error {
+		result, err := t.handle.Compact(ctx, t.policy.compactOptions())
+		if result != nil {
+			rewrote(run, result.Result, result.Before, result.After)
 		}
 		return err
 	})
@@ -160,8 +201,8 @@ func (s *Service) runDueJobs(ctx context.Context, t *watched, spent *budgetUse) 
 	})
 	expired := false
 	do(t.due.expire, "expire", func(run *Run) error {
-		result, err := t.handle.Expire(ctx, lakecomb.ExpireOptions{})
-		expired = result != nil && len(result.Versions) > 0
+		result, err := t.handle.Expire(ctx, lakecomb.ExpireOptions{Partitions: t.policy.ExpirePartitions})
+		expired = result != nil && result.Reason == ""
 		if expired {
 			run.Outcome = outcomeCommitted
 			run.FilesBefore = len(result.Files)

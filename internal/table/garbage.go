@@ -10,11 +10,39 @@ type Garbage struct {
 	// Versions are those that go with the files.
 	Versions []string
 	Files    []StoredFile
+	// Changelogs are versions that only streaming readers still had. OldTags and Consumers go too, and NewTags are made first.
+	Changelogs, OldTags, NewTags, Consumers []string
 	// Reason says why there are no files, if there are none.
 	Reason  string
 	Notices []string
 	// Remove deletes them, in an order after any part of which the table is whole.
 	Remove func(ctx context.Context) error
+}
+
+// Empty reports whether Remove would do nothing.
+func (g *Garbage) Empty() bool { return len(g.Files)+len(g.NewTags)+len(g.Consumers) == 0 }
+
+// Chores is a view of a table whose writers may leave their upkeep to another job.
+type Chores interface {
+	// Overdue returns nothing if the writers do it themselves.
+	Overdue(ctx context.Context) (Overdue, error)
+	// ExpiredPartitions returns those that the table's options no longer keep.
+	ExpiredPartitions() (*PartitionExpiry, error)
+}
+
+// Overdue counts what is past its time. NewTags are yet to be made.
+type Overdue struct{ Snapshots, Changelogs, Partitions, NewTags, OldTags, Consumers int }
+
+// PartitionExpiry is partitions that are to be dropped.
+type PartitionExpiry struct {
+	Partitions []string
+	// Left counts those beyond the most that one commit drops.
+	Left int
+	// Reason says why there are none, if there are none.
+	Reason  string
+	Notices []string
+	// Drop commits a version without them. It fails with ErrConflict if one has got new files.
+	Drop func(ctx context.Context) (version string, err error)
 }
 
 // StoredFile is any file of a table. Its path is relative to the table.

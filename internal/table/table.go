@@ -64,7 +64,10 @@ type NewTable interface {
 type Definition struct {
 	Schema           Schema
 	PartitionColumns []int
-	Options          map[string]string
+	// PrimaryKey, if it has columns, comes with a number of Buckets.
+	PrimaryKey []int
+	Buckets    int64
+	Options    map[string]string
 	// TargetFileSize, unless it is zero, beats the options.
 	TargetFileSize int64
 	// TempDir takes what the first commit cannot keep in memory. It is empty for the system's.

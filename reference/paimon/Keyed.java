@@ -116,8 +116,13 @@ public class Keyed {
             write.withIOManager(io);
             Set<Object> seen = new HashSet<>();
             for (ManifestEntry entry : table.store().newScan().plan().files()) {
-                if (seen.add(List.of(entry.partition(), entry.bucket()))) {
-                    write.compact(entry.partition(), entry.bucket(), full);
+                if (!seen.add(List.of(entry.partition(), entry.bucket()))) {
+                    continue;
+                }
+                if (full) {
+                    write.compact(entry.partition(), entry.bucket(), true);
+                } else { // as the compaction job does, which then picks once, when it prepares its commit
+                    ((TableWriteImpl<?>) write).notifyNewFiles(0, entry.partition(), entry.bucket(), List.of());
                 }
             }
             List<CommitMessage> messages = write.prepareCommit(true, Long.MAX_VALUE);

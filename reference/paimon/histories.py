@@ -120,7 +120,8 @@ class History:
     def draw_engine(self):
         engine = self.random.choice(["deduplicate", "first-row", "partial-update", "partial-update", "aggregation", "aggregation"])
         self.options["merge-engine"] = engine
-        if engine != "first-row" and self.maybe(0.25):
+        # Paimon 1.0 folds the columns of sequence.field like any other.
+        if engine != "first-row" and self.maybe(0.25, "1.3" if engine == "aggregation" else "1.0"):
             types = ["INT", "STRING", "TIMESTAMP(3)"] + ["DOUBLE"] * (self.release >= "2")
             self.options["sequence.field"] = ",".join(self.add(self.random.choice(types), "s").name for _ in range(self.random.randint(1, 2)))
             if self.maybe(0.3, "1.3"):
@@ -130,12 +131,14 @@ class History:
         retracts = engine == "deduplicate"
         if engine == "aggregation":
             retracts = self.maybe(0.6)
-            self.draw_functions(self.random.randint(1, 5), retracts)
             if retracts and self.maybe(0.3, "2.1"):
                 self.options["aggregation.remove-record-on-delete"] = "true"
+                self.kinds.append("-D")
+                retracts = False
+            self.draw_functions(self.random.randint(1, 5), retracts)
         elif engine == "partial-update":
             retracts = self.draw_groups()
-        if not retracts and self.maybe(0.3):
+        if not retracts and "-D" not in self.kinds and self.maybe(0.3):
             self.options["ignore-delete"] = "true"
             retracts = True
         self.kinds += ["+I", "+I", "-U", "-D"] * retracts
@@ -151,6 +154,7 @@ class History:
             column = self.add(self.random.choice(types), function=name)
             prefix = f"fields.{column.name}."
             self.options[prefix + "aggregate-function"] = name
+            can_retract = can_retract and (name != "product" or self.release > "1.0")  # which divides nothing by a value
             if retracts and (not can_retract or self.maybe(0.2)):
                 self.options[prefix + "ignore-retract"] = "true"
             self.options |= {prefix + key: value for key, value in self.function_options(column).items()}
@@ -212,7 +216,7 @@ class History:
             self.options["file.format.per.level"] = "0:avro"
         if self.maybe(0.2, "1.3"):
             self.options["data-file.thin-mode"] = "true"
-        if self.maybe(0.3):  # then no file is small, and those that overlap nothing are moved
+        if self.maybe(0.3, "2.1"):  # then no file is small, and those that overlap nothing are moved
             self.options |= {"target-file-size": "1 mb", "compaction.small-file-ratio": "0.0001"}
         if self.maybe(0.15):
             self.options["metadata.stats-mode"] = self.random.choice(["none", "counts", "full"])

@@ -23,7 +23,7 @@ class Paimon:
     def __call__(self, verb, table, given=None):
         answer = engines.ask(self.java, verb, table, json.dumps(given or {}))
         if "error" in answer:
-            raise PaimonError(answer["error"])
+            raise PaimonError("\n".join(line for line in answer["error"].splitlines() if not line.startswith("\t")))
         return answer["ok"]
 
     def rows(self, table, **equal):
@@ -36,5 +36,5 @@ class Paimon:
 @contextmanager
 def start(release, warehouse):
     source = engines.ROOT / "reference" / "paimon" / "Keyed.java"
-    with engines.start_java(RELEASES[release], source, str(warehouse)) as java:
+    with engines.start_java(RELEASES[release], source, str(warehouse), flags=engines.QUICK_JAVA) as java:
         yield Paimon(release, java, warehouse)

@@ -29,8 +29,10 @@ def releases(tmp_path_factory):
 def levels(paimon, table):
     """What the manifests state of each level of each bucket, apart from the files' names and sizes."""
     found = defaultdict(list)
+    # After a dropped delete, Paimon 1.0 states that one's key as the last of an Avro file.
+    stated = ["records", "deletes", "sequences"] + ["keys"] * (paimon.release != "1.0")
     for file in paimon("files", table):
-        found[json.dumps(file["bucket"]), file["level"]].append([file[key] for key in ("keys", "records", "deletes", "sequences")])
+        found[json.dumps(file["bucket"]), file["level"]].append([file[key] for key in stated])
     return {place: sorted(files, key=json.dumps) for place, files in found.items()}
 
 
@@ -72,7 +74,8 @@ class Twins:
         plain = [i for i in plain if values[i] is not None]
         for chosen in [range(len(self.history.keys)), *([[self.history.random.choice(plain)]] if plain else [])]:
             found = self.paimon("read", self.ours, {"equal": {columns[i].name: values[i] for i in chosen}})
-            assert self.history.canonical(found) == [row for row in rows if all(row[1][i] == values[i] for i in chosen)]
+            wanted = [row for _, row in rows if all(row[i] == values[i] for i in chosen)]
+            assert [row for _, row in self.history.canonical(found)] == wanted
 
     def go_on(self):
         rows = {"rows": self.history.rows()}

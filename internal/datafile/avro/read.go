@@ -77,7 +77,14 @@ func (r *Reader) Next(limit, rowBytes int64) (batch *column.Batch, footprint int
 	if rows == 0 {
 		return nil, 0, nil
 	}
-	return column.FinishBatch(writers), footprint, nil
+	batch = column.FinishBatch(writers)
+	batch.Rows = int(rows)
+	for i, v := range batch.Vectors {
+		if value, constant := r.constants[v.Column]; constant {
+			batch.Vectors[i] = column.Constant(v.Leaf, value, batch.Rows)
+		}
+	}
+	return batch, footprint, nil
 }
 
 // fill moves on to a block that has a row left.
@@ -100,10 +107,10 @@ func (r *Reader) readRow(writers []*column.CellWriter) error {
 	if row.Null {
 		return errMalformed
 	}
-	for position, value := range r.constants {
-		row.Items[position] = column.Cell{Value: value}
-	}
 	for i, w := range writers {
+		if _, constant := r.constants[i]; constant {
+			continue
+		}
 		if err := w.Append(row.Items[i]); err != nil {
 			return err
 		}

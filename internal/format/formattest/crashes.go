@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"lakecomb/internal/compact"
 	"lakecomb/internal/fixture"
 	"lakecomb/internal/manifestsort"
 	"lakecomb/internal/optimize"
@@ -103,7 +104,12 @@ func jobsOf(opened table.Table) []job {
 		_, err := tbl.Optimize(ctx, optimize.Options{By: []string{"x"}})
 		return err
 	}}}
-	if _, has := opened.(table.ManifestSorter); has {
+	if opened.Settings().Records != nil {
+		jobs = []job{{"compact", func(ctx context.Context, tbl *Table) error {
+			_, err := tbl.Compact(ctx, compact.Options{})
+			return err
+		}}}
+	} else if _, has := opened.(table.ManifestSorter); has {
 		jobs = append(jobs, job{"manifests", func(ctx context.Context, tbl *Table) error {
 			_, err := tbl.SortManifests(ctx, manifestsort.Options{})
 			return err
@@ -122,6 +128,11 @@ func jobsOf(opened table.Table) []job {
 
 func (d Driver) testCrashes(t *testing.T) {
 	tbl, dir := d.newTable(t, 2)
+	Crashes(t, tbl, dir)
+}
+
+// Crashes runs each job that a table has with a fault at each of its storage operations.
+func Crashes(t *testing.T, tbl *Table, dir string) {
 	for _, next := range jobsOf(fixture.Must(tbl.Open(t.Context()))) {
 		_, before := CopyOf(t, dir)
 		err := next.run(t.Context(), tbl)

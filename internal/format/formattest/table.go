@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"lakecomb/internal/compact"
 	"lakecomb/internal/fixture"
 	"lakecomb/internal/format"
 	"lakecomb/internal/inspect"
@@ -43,9 +44,14 @@ func (t *Table) SortManifests(ctx context.Context, options manifestsort.Options)
 	return manifestsort.Run(ctx, t.Handle, options)
 }
 
+// Compact is [compact.Run].
+func (t *Table) Compact(ctx context.Context, options compact.Options) (*compact.Result, error) {
+	return compact.Run(ctx, t.Handle, options)
+}
+
 // Expire is [reclaim.Expire].
 func (t *Table) Expire(ctx context.Context, dryRun bool) (*reclaim.Result, error) {
-	return reclaim.Expire(ctx, t.Handle, dryRun)
+	return reclaim.Expire(ctx, t.Handle, reclaim.ExpireOptions{DryRun: dryRun})
 }
 
 // Orphans is [reclaim.Orphans].

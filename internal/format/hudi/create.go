@@ -33,6 +33,9 @@ type newTable struct {
 
 // Create implements [format.Format].
 func (Format) Create(store storage.Store, definition table.Definition) (table.NewTable, error) {
+	if len(definition.PrimaryKey) > 0 {
+		return nil, table.Unsupportedf("only a Paimon table can be made with a primary key")
+	}
 	given, err := option.Overrides(definition.Options, nil, slices.Concat(jobOptions, createOptions), "Hudi")
 	if err != nil {
 		return nil, err

@@ -51,7 +51,11 @@ func (t *Table) commitCompactions(ctx context.Context, change table.Change) (str
 	if err != nil {
 		return "", err
 	}
-	version, err := committer{t}.commit(ctx, kindCompact, deltas, c.checkSchema, c.propose)
+	kind := kindCompact
+	if len(change[0].Removed) == 0 {
+		kind = kindAppend
+	}
+	version, err := committer{t}.commit(ctx, kind, deltas, c.checkSchema, c.propose)
 	if errors.Is(err, table.ErrConflict) { // the caller may go on without some buckets
 		c.files.Undo(ctx)
 		c.mergedFiles.Undo(ctx)
@@ -140,6 +144,9 @@ func (c *compactionCommit) liveEntries(ctx context.Context, metas []*manifest.Me
 // checkUnchanged fails if others have done more to a bucket than add files to level 0. Paimon's own check lets
 // more pass, and can then commit a lookup that is out of date.
 func checkUnchanged(replacement table.Replacement, bucket bucketID, partition partitionEntries) error {
+	if len(replacement.Removed) == 0 { // an append
+		return nil
+	}
 	lost := table.Lostf([]string{replacement.Removed[0].Path}, "another writer compacted or replaced %s", replacement.Slot.Dir)
 	compaction := replacement.Compacted
 	planned := map[string]int64{}

@@ -76,7 +76,6 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		dataEvolution:     o.Flag(false, "data-evolution.enabled"),
 		producesChangelog: o.Word("none", "changelog-producer") != "none",
 		streamsOverwrites: o.Flag(false, "streaming-read-overwrite"),
-		topLevel:          int64(o.Number(o.Number(5, "num-sorted-run.compaction-trigger")+1, "num-levels") - 1),
 		writeOnly:         o.Flag(false, "write-only", "write.compaction-skip"),
 		commitRetries: retry.Policy{
 			FirstWait:   o.Duration(10*time.Millisecond, "commit.min-retry-wait"),
@@ -88,6 +87,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 	// Readers look for sidecars by the table's own options, whatever is given for one run.
 	stored := &option.Reader{Stored: schema.Options}
 	c.sidecars = o.Flag(c.sortManifests || stored.Flag(false, "manifest-sort.enabled"), "manifest.sidecar.enabled")
+	c.topLevel = int64(o.Number(stored.Number(5, "num-sorted-run.compaction-trigger")+1, "num-levels") - 1)
 	c.Settings = settings(o, schema)
 	c.CommitNotices, c.RewriteNotices = commitNotices(o), c.rewriteNotices(o)
 	c.BucketKey = schema.bucketKey(c.buckets)

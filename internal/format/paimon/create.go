@@ -18,7 +18,7 @@ import (
 	"lakecomb/internal/table"
 )
 
-// newTable is a bucket-unaware append table whose schema is written with its first commit, so that a
+// newTable is a table whose schema is written with its first commit, so that a
 // failure before then leaves no table.
 type newTable struct {
 	*Table
@@ -35,9 +35,12 @@ func (Format) Create(store storage.Store, definition table.Definition) (table.Ne
 	file := schemaFile{
 		Version:       schemaVersion,
 		PartitionKeys: definition.Schema.Select(definition.PartitionColumns).Names(),
-		PrimaryKeys:   []string{},
+		PrimaryKeys:   append([]string{}, definition.Schema.Select(definition.PrimaryKey).Names()...),
 		Options:       map[string]string{"bucket": "-1", "file.format": "parquet"},
 		TimeMillis:    time.Now().UnixMilli(),
+	}
+	if definition.Buckets > 0 {
+		file.Options["bucket"] = fmt.Sprint(definition.Buckets)
 	}
 	maps.Copy(file.Options, definition.Options)
 	if definition.TargetFileSize > 0 {
@@ -58,6 +61,9 @@ func (Format) Create(store storage.Store, definition table.Definition) (table.Ne
 	if err != nil {
 		return nil, err
 	}
+	if t.config.keyed != nil {
+		return &newTable{t, schemaJSON}, t.config.keyed.uncompactable
+	}
 	return &newTable{t, schemaJSON}, unwritable(schema)
 }
 
@@ -72,6 +78,9 @@ func checkDefinition(definition table.Definition) error {
 		if column.Type.Float() || column.Type.Kind == table.Binary {
 			return table.Usagef("cannot partition by column %q, which is a %s", column.Name, column.Type)
 		}
+	}
+	if len(definition.PrimaryKey) > 0 { // no user gives the options of such a table
+		return nil
 	}
 	_, err := option.Overrides(definition.Options, nil, withStatsModes(createOptions, definition.Schema), "Paimon")
 	return err

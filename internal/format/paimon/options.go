@@ -19,7 +19,9 @@ var jobOptions = []string{
 	"metadata.stats-dense-store", "metadata.stats-keep-first-n-columns", "metadata.stats-mode",
 	"parquet.block.size", "parquet.compression", "parquet.enable.dictionary",
 	"sink.clustering.by-columns", "sink.clustering.strategy", "target-file-size",
-	optRetainMin, optRetainMax, optRetainTime, optExpireLimit,
+	optRetainMin, optRetainMax, optRetainTime, optExpireLimit, "write-only",
+	"compaction.max-size-amplification-percent", "compaction.size-ratio", "num-sorted-run.compaction-trigger",
+	"compaction.force-rewrite-all-files", "postpone.default-bucket-num",
 }
 
 const (
@@ -31,7 +33,7 @@ const (
 
 // createOptions are those that a new table may be given.
 var createOptions = append([]string{
-	"deletion-vectors.enabled", "partition.default-name", "partition.legacy-name", "write-only",
+	"deletion-vectors.enabled", "partition.default-name", "partition.legacy-name",
 }, jobOptions[1:]...)
 
 func statsModeOption(column string) string { return "fields." + column + ".stats-mode" }

@@ -31,6 +31,7 @@ var (
 	_ table.ManifestSorter    = (*Table)(nil)
 	_ table.Expirer           = (*Table)(nil)
 	_ table.Sweeper           = (*Table)(nil)
+	_ table.Chores            = (*View)(nil)
 	_ table.ManifestLister    = (*View)(nil)
 	_ table.CompactionPlanner = (*View)(nil)
 	_ table.RecordDrafter     = transaction{}

@@ -91,14 +91,18 @@ func (e *engine) partialUpdate(versions []version) result {
 	var everInserted, removed bool
 	for _, v := range versions {
 		retracts := v.kind().Retracts()
-		removed = retracts && !e.rules.IgnoreDeletes && v.kind() == table.Delete && e.removes(v)
 		if retracts && e.rules.IgnoreDeletes {
 			continue
 		}
 		r.version = v
-		if removed {
+		decisive := e.isDecisive(v)
+		if decisive && v.kind() == table.Delete {
+			removed = true
 			e.startFrom(v)
 			continue
+		}
+		if decisive && !retracts {
+			removed = false
 		}
 		if !retracts {
 			everInserted = true
@@ -116,7 +120,8 @@ func (e *engine) partialUpdate(versions []version) result {
 	return r
 }
 
-func (e *engine) removes(v version) bool {
+// isDecisive reports whether a version has a say in whether the row exists.
+func (e *engine) isDecisive(v version) bool {
 	return len(e.rules.Groups) == 0 || slices.ContainsFunc(e.rules.Groups, func(group table.SequenceGroup) bool {
 		speaks, newest := e.standing(group, v)
 		return group.RemovesRow && speaks && newest
@@ -146,7 +151,7 @@ func (e *engine) updateGroup(group table.SequenceGroup, v version) {
 		case !newest && f.Name == table.NoFunction:
 		case v.kind().Retracts():
 			e.row[c] = f.retract(e.row[c], v.cell(c))
-		case newest || f.Name == table.Collect:
+		case newest || f.Name == table.Collect && !f.IgnoreRetract: // Paimon's own quirk
 			e.row[c] = f.add(e.row[c], v.cell(c))
 		default:
 			e.row[c] = f.add(v.cell(c), e.row[c])

@@ -44,10 +44,8 @@ func (f *File) Add(position int64, batch *column.Batch, footer func(column int) 
 	for _, c := range f.records.Key {
 		keys = append(keys, batch.Column(f.own[c]))
 	}
-	for row := 1; row < batch.Rows; row++ {
-		if !f.mayFollow(compareRows(keys, row-1, row)) {
-			return errKeyOrder
-		}
+	if err := f.checkOrder(keys, batch.Column(f.own[f.records.KindColumn()])); err != nil {
+		return err
 	}
 	if err := f.checkCopies(batch); err != nil {
 		return err
@@ -72,6 +70,21 @@ func (f *File) Add(position int64, batch *column.Batch, footer func(column int) 
 	for c, field := range f.records.Schema {
 		if field.Type.Scalar() {
 			f.stats[c].Add(field.Type, stats[f.own[c]])
+		}
+	}
+	return nil
+}
+
+func (f *File) checkOrder(keys []*column.Vector, kinds *column.Vector) error {
+	// A writer's changelog has the records as they came. One that a merge works out has pairs.
+	paired := f.stated.Records.Changelog && f.stated.Records.Level > 0
+	for row := 1; row < kinds.Rows(); row++ {
+		order := compareRows(keys, row-1, row)
+		if !f.mayFollow(order) {
+			return errKeyOrder
+		}
+		if paired && order == 0 && table.RecordKind(kinds.Words.At(row)) != table.UpdateAfter {
+			return errors.New("the two halves of an update are out of order")
 		}
 	}
 	return nil
