@@ -31,6 +31,8 @@ linters:
             - {pkg: lakecomb/internal/storage/, desc: use storage.Store and its traits}
             - {pkg: lakecomb/internal/catalog/, desc: use the interfaces of package catalog}
             - {pkg: lakecomb/internal/rewrite, desc: a format does not know how data files are written}
+            - {pkg: lakecomb/internal/compactor}
+            - {pkg: lakecomb/internal/merge}
             - {pkg: lakecomb/internal/layout}
             - {pkg: lakecomb/internal/plan}
             - {pkg: lakecomb/internal/commit}
@@ -41,9 +43,10 @@ linters:
           files: ["**/internal/format/hudi/**"]
           deny: [{pkg: lakecomb/internal/format/paimon}]
         engine:
-          files: ["**/internal/plan/*.go", "**/internal/layout/*.go", "**/internal/column/*.go", "**/internal/rewrite/*.go", "**/internal/commit/*.go", "**/internal/datafile/**", "**/internal/format/**"]
+          files: ["**/internal/plan/*.go", "**/internal/layout/*.go", "**/internal/column/*.go", "**/internal/rewrite/*.go", "**/internal/commit/*.go", "**/internal/compactor/*.go", "**/internal/merge/**", "**/internal/datafile/**", "**/internal/format/**"]
           deny:
             - {pkg: lakecomb/internal/optimize, desc: formats and the engine are beneath the jobs}
+            - {pkg: lakecomb/internal/compact$}
             - {pkg: lakecomb/internal/inspect}
             - {pkg: lakecomb/internal/ingest}
             - {pkg: lakecomb/internal/reclaim}

@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import compaction
 import hudi_tables
 import incremental
 import latency
@@ -26,6 +27,10 @@ BENCHMARKS = {
     "queries": queries.run,
     "skipping": skipping.run,
     "manifests": manifests.run,
+    "compact": compaction.speed,
+    "compact-large": compaction.large,
+    "compact-stream": compaction.stream,
+    "compact-small": compaction.small_commit,
     "hudi": hudi_tables.speed,
     "curves": hudi_tables.curves,
     "planning": hudi_tables.planning,
