@@ -54,7 +54,7 @@ func (a *app) runCompact(
 	t *lakecomb.Table,
 	options lakecomb.CompactOptions,
 ) (*lakecomb.CompactResult, time.Duration, error) {
-	a.limitRowMemory(options.Memory)
+	a.limitStreamMemory(options.Memory)
 	report, stop := a.progress()
 	options.Progress = report
 	started := time.Now()

@@ -43,3 +43,11 @@ func (a *app) limitRowMemory(budget int64) {
 		debug.SetGCPercent(200)
 	}
 }
+
+// limitStreamMemory is limitMemory for a job that holds little at a time, however large its budget.
+func (a *app) limitStreamMemory(budget int64) {
+	a.limitMemory(cmp.Or(budget, work.DefaultMemory()))
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(150)
+	}
+}

@@ -2,7 +2,9 @@ package column
 
 import (
 	"fmt"
+	"iter"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -36,51 +38,68 @@ func (f Fingerprint) String() string { return fmt.Sprintf("%d rows, hash %s", f.
 // that values which trade places between rows change the sum.
 func FingerprintOf(b *Batch) Fingerprint {
 	f := Fingerprint{Rows: int64(b.Rows)}
-	sumCells(b.Vectors, 0, b.Rows, func(rows []u128) {
+	for _, rows := range NewHasher(b.Vectors).Blocks(0, b.Rows) {
 		for _, row := range rows {
 			f.sum = f.sum.plus(row.mixed())
 		}
-	})
+	}
 	return f
 }
 
-// Hash stands for what one row holds in some vectors.
-type Hash u128
+// Hash stands for what one row holds in some vectors. It is the sum of its cells, not yet mixed.
+type Hash = u128
 
-// Short returns 64 of its bits.
-func (h Hash) Short() uint64 { return h.lo }
+// Plus returns the hash of two sets of cells together.
+func (a u128) Plus(b Hash) Hash { return a.plus(b) }
 
-// AppendHashes appends the hash of each row from one up to another.
-func AppendHashes(hashes []Hash, vectors []*Vector, from, to int) []Hash {
-	sumCells(vectors, from, to, func(rows []u128) {
-		for _, row := range rows {
-			hashes = append(hashes, Hash(row.mixed()))
-		}
-	})
-	return hashes
+// Short returns 64 bits that depend on all of the hash.
+func (a u128) Short() uint64 {
+	hi, lo := bits.Mul64(a.hi^a.lo, 0x9e3779b97f4a7c15)
+	return hi ^ lo
 }
 
 // Include adds one row, by its hash and a number that belongs to it.
 func (f *Fingerprint) Include(row Hash, tag uint64) {
 	f.Rows++
-	f.sum = f.sum.plus(u128(row).plus(u128{lo: tag}).mixed())
+	f.sum = f.sum.plus(row.plus(u128{lo: tag}).mixed())
 }
 
-// sumCells hands visit the sums of the rows' cells, a block at a time.
-func sumCells(vectors []*Vector, from, to int, visit func(rows []u128)) {
-	hashers := make([]hasher, len(vectors))
+// Hasher hashes the rows of some vectors. It serves one thread.
+type Hasher struct {
+	leaves []hasher
+	rows   []Hash
+	words  []int64
+}
+
+// NewHasher passes over the vectors that are nil. A cell's hash depends on the position of its vector.
+func NewHasher(vectors []*Vector) *Hasher {
+	h := new(Hasher)
 	for i, v := range vectors {
-		hashers[i] = newHasher(v, i)
-	}
-	rows := make([]u128, min(blockLen, to-from))
-	var words []int64
-	for ; from < to; from += blockLen {
-		block := rows[:min(blockLen, to-from)]
-		clear(block)
-		for i := range hashers {
-			words = hashers[i].addTo(block, from, words)
+		if v != nil {
+			h.leaves = append(h.leaves, newHasher(v, i))
 		}
-		visit(block)
+	}
+	return h
+}
+
+// Block returns the hashes of the rows from one up to another. They hold until the next call.
+func (h *Hasher) Block(from, to int) []Hash {
+	h.rows = slices.Grow(h.rows[:0], to-from)[:to-from]
+	clear(h.rows)
+	for i := range h.leaves {
+		h.words = h.leaves[i].addTo(h.rows, from, h.words)
+	}
+	return h.rows
+}
+
+// Blocks goes through many rows in blocks that fit the cache, each with its first row.
+func (h *Hasher) Blocks(from, to int) iter.Seq2[int, []Hash] {
+	return func(yield func(int, []Hash) bool) {
+		for first := from; first < to; first += blockLen {
+			if !yield(first, h.Block(first, min(to, first+blockLen))) {
+				return
+			}
+		}
 	}
 }
 

@@ -97,5 +97,15 @@ func LongestWaiting(files []table.DataFile) table.DataFile {
 
 func gainPerByte(c table.Compaction) float64 { return float64(Gain(c)) / float64(1+c.InputBytes()) }
 
-// Gain returns how many sorted runs fewer a query has to merge after a compaction, or one for any other use of it.
-func Gain(c table.Compaction) int64 { return int64(max(1, len(table.SortedRuns(c.Files()))-1)) }
+// runCost is what a query pays for one more sorted run to open, in bytes that it could read instead.
+const runCost = 4 << 20
+
+// Gain estimates the bytes that a query no longer reads after a compaction: those of all its runs but the largest.
+func Gain(c table.Compaction) (bytes int64) {
+	var largest int64
+	for _, run := range table.SortedRuns(c.Files()) {
+		bytes += table.TotalSize(run) + runCost
+		largest = max(largest, table.TotalSize(run))
+	}
+	return max(runCost, bytes-largest-runCost)
+}

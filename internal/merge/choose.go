@@ -56,3 +56,8 @@ func first(takesNull bool) function[uint32] {
 		reset: func() { chosen = false },
 	}
 }
+
+// takesLast reports whether a function ends with the last value that it is given, in a column with this first leaf.
+func takesLast(name table.FunctionName, v *column.Vector) bool {
+	return name == table.KeyValue || name == table.LastValue || name == table.LastNonNull && v.Def == nil
+}

@@ -26,9 +26,13 @@ func (m *Merger) foldColumns(ctx context.Context, batch *column.Batch, plan *out
 	if len(plan.folded) == 0 {
 		return results, nil
 	}
+	onlyTakes := !slices.ContainsFunc(plan.lanes.steps[0], func(s step) bool { return s.action != take && s.action != finish })
 	return results, m.Pool.Each(ctx, len(m.Rules.Columns()), func(i int) error {
+		if onlyTakes && plan.lanes.laneOf(i) == 0 && takesLast(m.Rules.Functions[i].Name, results[i].vectors[0]) {
+			return nil
+		}
 		field := m.Rules.Schema[i]
-		f := columnFold{field: field, function: m.Rules.Functions[i], plan: plan, steps: plan.lanes.stepsOf(i)}
+		f := columnFold{field: field, function: m.Rules.Functions[i], plan: plan, steps: plan.lanes.steps[plan.lanes.laneOf(i)]}
 		f.vectors = results[i].vectors
 		f.rows = slices.Clone(plan.rows)
 		f.made = column.NewCellWriter(field, i)

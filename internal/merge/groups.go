@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"lakecomb/internal/column"
 	"lakecomb/internal/table"
 )
 
@@ -31,12 +32,12 @@ type numbered struct {
 }
 
 func number(window *Window) *numbered {
-	n := new(numbered)
+	n := &numbered{partOf: make([]int32, 0, window.rows())}
 	for _, older := range []bool{false, true} {
 		for _, part := range window.Parts {
 			if part.Older == older {
 				n.starts = append(n.starts, uint32(len(n.partOf)))
-				n.partOf = append(n.partOf, slices.Repeat([]int32{int32(len(n.parts))}, part.To-part.From)...)
+				n.partOf = appendCopies(n.partOf, len(n.parts), part.To-part.From)
 				n.parts = append(n.parts, part)
 			}
 		}
@@ -45,6 +46,12 @@ func number(window *Window) *numbered {
 		}
 	}
 	return n
+}
+
+func appendCopies(to []int32, value, count int) []int32 {
+	to = slices.Grow(to, count)[:len(to)+count]
+	column.Fill(to[len(to)-count:], int32(value))
+	return to
 }
 
 // locate returns the part of a number, and its row in the part's batch.
@@ -94,7 +101,7 @@ func (m *Merger) groupByKey(window *Window) *keyGroups {
 	keys := encodeKeys(m.Rules.Key, n.parts)
 	rows := keys.sort(m.liveRows(n))
 	g := grouper{Merger: m, numbered: n, found: make([][]uint32, len(n.parts)), slots: make([][]uint32, len(n.parts))}
-	g.groups = &keyGroups{rows: make([]uint32, 0, n.inputs), ends: make([]uint32, 0, n.inputs)}
+	g.groups = &keyGroups{rows: make([]uint32, 0, n.inputs), ends: make([]uint32, 0, n.inputs), levels: make([]int32, 0, n.inputs)}
 	for len(rows) > 0 {
 		// The sort keeps the inputs of a key before its older records.
 		inputs, end := 0, 0
@@ -160,6 +167,6 @@ func (g *grouper) finish() {
 			}
 		}
 		groups.parts = append(groups.parts, part)
-		groups.levels = append(groups.levels, slices.Repeat([]int32{int32(part.Level)}, part.To-part.From)...)
+		groups.levels = appendCopies(groups.levels, part.Level, part.To-part.From)
 	}
 }

@@ -47,12 +47,11 @@ func newLanes(rules *table.MergeRules, batch *column.Batch) *lanes {
 	return l
 }
 
-// stepsOf returns those that a column follows.
-func (l *lanes) stepsOf(position int) []step {
-	group := slices.IndexFunc(l.rules.Groups, func(g table.SequenceGroup) bool {
+// laneOf returns the one whose steps a column follows.
+func (l *lanes) laneOf(position int) int {
+	return 1 + slices.IndexFunc(l.rules.Groups, func(g table.SequenceGroup) bool {
 		return slices.Contains(g.Columns, position) || slices.Contains(g.OrderBy, position)
 	})
-	return l.steps[1+group]
 }
 
 func (l *lanes) add(lane int, row uint32, a action) {

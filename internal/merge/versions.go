@@ -94,6 +94,9 @@ func (d *decider) compareAge(a, b uint32) int {
 
 // compareValues orders two rows of a scalar column as Java does: nulls first, -0 before 0, and NaN last.
 func compareValues(v *column.Vector, a, b uint32) int {
+	if v.Def == nil && !v.Type.InBytes() && !v.Type.Float() {
+		return cmp.Compare(v.Words.At(int(a)), v.Words.At(int(b)))
+	}
 	x, y := v.Value(int(a)), v.Value(int(b))
 	return compareScalars(v.Type, x, y)
 }

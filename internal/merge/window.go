@@ -49,6 +49,13 @@ type Window struct {
 	After, Through []table.Value
 }
 
+func (w *Window) rows() (rows int) {
+	for _, part := range w.Parts {
+		rows += part.To - part.From
+	}
+	return rows
+}
+
 // Cutter cuts sources into windows. It opens a source only when the keys have come to it, and holds about one
 // batch of each.
 type Cutter struct {

@@ -27,12 +27,15 @@ func (o *Outcome) Add(more Outcome) {
 
 // Window returns what the files must hold of a window. It fails unless the given marks are the right ones.
 func Window(rules *table.MergeRules, pass table.Merge, window *merge.Window, marks []merge.Mark) (Outcome, error) {
-	j := &judge{rules: rules, pass: pass, tally: newTally(rules), engine: newEngine(rules)}
+	j := &judge{rules: rules, pass: pass}
 	for _, p := range window.Parts {
 		j.parts = append(j.parts, newPart(rules, p))
 	}
+	j.engine = newEngine(rules, j.parts)
+	j.tally = newTally(rules, j.engine.folded)
 	var versions []version
 	keys := j.indexKeys()
+	defer keys.release()
 	for _, last := range keys.lasts {
 		versions = keys.appendVersions(versions[:0], last)
 		if err := j.judgeKey(versions); err != nil {

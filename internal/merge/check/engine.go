@@ -11,23 +11,46 @@ import (
 // delete that the table cannot take.
 type engine struct {
 	rules *table.MergeRules
-	// row is the result so far, with its sequence number.
+	// row is the result so far, in the folded columns. The others are as in the newest version.
 	row       []column.Cell
+	folded    []int
 	functions []function
-	// ungrouped has the columns in no sequence group.
+	// ungrouped has the folded columns in no sequence group.
 	ungrouped []int
+	// whole marks those that are sums, minima or maxima of whole numbers, with nothing absent or retracted.
+	whole []bool
 }
 
-func newEngine(rules *table.MergeRules) *engine {
-	e := &engine{rules: rules, row: make([]column.Cell, rules.KindColumn())}
+func newEngine(rules *table.MergeRules, parts []*part) *engine {
+	e := &engine{rules: rules, row: make([]column.Cell, len(rules.Functions))}
+	retractions := len(rules.Functions) > 0 && slices.ContainsFunc(parts, (*part).retracts)
 	for c, f := range rules.Functions {
 		e.functions = append(e.functions, function{Function: f, t: rules.Schema[c].Type})
-		inGroup := func(g table.SequenceGroup) bool { return slices.Contains(slices.Concat(g.OrderBy, g.Columns), c) }
-		if !slices.ContainsFunc(rules.Groups, inGroup) {
-			e.ungrouped = append(e.ungrouped, c)
+		grouped := slices.ContainsFunc(rules.Groups, func(g table.SequenceGroup) bool {
+			return slices.Contains(slices.Concat(g.OrderBy, g.Columns), c)
+		})
+		hasNulls := slices.ContainsFunc(parts, func(p *part) bool { return p.vectors[c].Def != nil })
+		newestWins := f.Name == table.KeyValue || f.Name == table.LastValue || f.Name == table.LastNonNull && !hasNulls
+		t := rules.Schema[c].Type
+		onNumbers := slices.Contains([]table.FunctionName{table.Sum, table.Min, table.Max}, f.Name) && !t.InBytes() && !t.Float()
+		e.whole = append(e.whole, onNumbers && !hasNulls && !retractions && rules.Engine == table.Aggregate)
+		if retractions || grouped || !newestWins {
+			e.folded = append(e.folded, c)
+			if !grouped {
+				e.ungrouped = append(e.ungrouped, c)
+			}
 		}
 	}
 	return e
+}
+
+func (p *part) retracts() bool {
+	for row := p.From; row < p.To; row++ {
+		if (version{p, row}).kind().Retracts() {
+			return true
+		}
+	}
+	return false
 }
 
 // run takes the versions, the oldest first. A folded result holds until the next call.
@@ -41,7 +64,7 @@ func (e *engine) run(versions []version) (r result, found bool) {
 		}
 		return r, found
 	}
-	for c := range e.functions {
+	for _, c := range e.folded {
 		e.row[c] = column.NullCell()
 		e.functions[c].settled = false
 	}
@@ -50,13 +73,14 @@ func (e *engine) run(versions []version) (r result, found bool) {
 	} else {
 		r = e.partialUpdate(versions)
 	}
-	e.row[e.rules.SequenceColumn()].Int = r.sequence()
-	r.folded = e.row
+	if len(e.folded) > 0 {
+		r.folded = e.row
+	}
 	return r, true
 }
 
 func (e *engine) startFrom(v version) {
-	for c := range e.functions {
+	for _, c := range e.folded {
 		e.row[c] = v.cell(c)
 	}
 }
@@ -67,12 +91,16 @@ func (e *engine) aggregate(versions []version) result {
 		case kind == table.Delete && e.rules.RemoveOnDelete:
 			e.startFrom(v)
 		case kind.Retracts():
-			for c := range e.functions {
+			for _, c := range e.folded {
 				e.row[c] = e.functions[c].retract(e.row[c], v.cell(c))
 			}
 		default:
-			for c := range e.functions {
-				e.row[c] = e.functions[c].add(e.row[c], v.cell(c))
+			for _, c := range e.folded {
+				if e.whole[c] {
+					e.functions[c].addWhole(&e.row[c], v.vectors[c].Words.At(v.row))
+				} else {
+					e.row[c] = e.functions[c].add(e.row[c], v.cell(c))
+				}
 			}
 		}
 	}

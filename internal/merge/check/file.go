@@ -117,11 +117,11 @@ func (f *File) checkCopies(batch *column.Batch) error {
 			originals = append(originals, f.own[c])
 		}
 	}
-	hashesOf := func(columns []int) []column.Hash {
-		return column.AppendHashes(make([]column.Hash, 0, batch.Rows), batch.Leaves(columns...), 0, batch.Rows)
-	}
-	if len(copies) > 0 && !slices.Equal(hashesOf(copies), hashesOf(originals)) {
-		return errors.New("its two copies of the key differ")
+	ofCopies := column.NewHasher(batch.Leaves(copies...))
+	for first, hashes := range column.NewHasher(batch.Leaves(originals...)).Blocks(0, batch.Rows) {
+		if !slices.Equal(hashes, ofCopies.Block(first, first+len(hashes))) {
+			return errors.New("its two copies of the key differ")
+		}
 	}
 	return nil
 }
@@ -129,12 +129,13 @@ func (f *File) checkCopies(batch *column.Batch) error {
 func (f *File) hash(batch *column.Batch) (fingerprint column.Fingerprint, retractions int64) {
 	kindColumn := f.records.KindColumn()
 	kinds := batch.Column(f.own[kindColumn])
-	hashes := column.AppendHashes(make([]column.Hash, 0, batch.Rows), batch.Leaves(f.own[:kindColumn]...), 0, batch.Rows)
-	for row, hash := range hashes {
-		kind := table.RecordKind(kinds.Words.At(row))
-		fingerprint.Include(hash, uint64(kind))
-		if kind.Retracts() {
-			retractions++
+	for first, hashes := range column.NewHasher(batch.Leaves(f.own[:kindColumn]...)).Blocks(0, batch.Rows) {
+		for i, hash := range hashes {
+			kind := table.RecordKind(kinds.Words.At(first + i))
+			fingerprint.Include(hash, uint64(kind))
+			if kind.Retracts() {
+				retractions++
+			}
 		}
 	}
 	return fingerprint, retractions

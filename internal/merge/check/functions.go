@@ -46,6 +46,20 @@ func (f *function) add(sum, value column.Cell) column.Cell {
 	return f.addPresent(sum, value)
 }
 
+// addWhole is add for a sum, a minimum or a maximum of whole numbers, without the cost of a cell.
+func (f *function) addWhole(sum *column.Cell, value int64) {
+	switch {
+	case sum.Null:
+		sum.Null, sum.Int = false, value
+	case f.Name == table.Sum:
+		sum.Int += value
+	case f.Name == table.Min:
+		sum.Int = min(sum.Int, value)
+	default:
+		sum.Int = max(sum.Int, value)
+	}
+}
+
 // addPresent takes two values that are not null.
 func (f *function) addPresent(sum, value column.Cell) column.Cell {
 	switch f.Name {

@@ -22,15 +22,15 @@ type judge struct {
 type result struct {
 	version
 	kind table.RecordKind
-	// folded has every column but the kind. It is nil for a version as it came.
+	// folded has the columns that the engine folds, by their positions. It is nil for a version as it came.
 	folded []column.Cell
 }
 
-func (r result) cell(c int) column.Cell {
-	if r.folded != nil {
+func (j *judge) cellOf(r result, c int) column.Cell {
+	if r.folded != nil && slices.Contains(j.engine.folded, c) {
 		return r.folded[c]
 	}
-	return r.version.cell(c)
+	return r.cell(c)
 }
 
 func (j *judge) judgeKey(versions []version) error {
@@ -55,7 +55,7 @@ func (j *judge) judgeKey(versions []version) error {
 		return nil
 	}
 	if after.folded != nil {
-		if err := j.tally.addFolded(after.folded); err != nil {
+		if err := j.tally.addFolded(after); err != nil {
 			return err
 		}
 	}
@@ -152,7 +152,7 @@ func (j *judge) logChange(before version, after result) {
 // same reports whether an update changes nothing that the changelog cares for.
 func (j *judge) same(before version, after result) bool {
 	for _, c := range j.rules.ChangeColumns {
-		if t := j.rules.Schema[c].Type; before.cell(c).Identity(t) != after.cell(c).Identity(t) {
+		if t := j.rules.Schema[c].Type; before.cell(c).Identity(t) != j.cellOf(after, c).Identity(t) {
 			return false
 		}
 	}

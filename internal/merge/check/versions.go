@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
+	"slices"
+	"sync"
 
 	"lakecomb/internal/column"
 	"lakecomb/internal/merge"
@@ -16,13 +18,18 @@ type part struct {
 	sequences, kinds *column.Vector
 	// cells has a reader for each column but the kind.
 	cells []*column.CellReader
-	// uses has what became of the records that go into the output as they are.
-	uses []use
+	// vectors has the first leaf of each.
+	vectors []*column.Vector
+	// uses has what became of each record. If one stands for a folded result, foldedAt has that one's number.
+	uses     []uses
+	foldedAt []uint32
 }
 
 func newPart(rules *table.MergeRules, records merge.Part) *part {
 	p := &part{Part: records, sequences: records.Column(rules.SequenceColumn()), kinds: records.Column(rules.KindColumn())}
+	p.uses = make([]uses, records.To-records.From)
 	for c := range rules.KindColumn() {
+		p.vectors = append(p.vectors, records.Leaves(c)[0])
 		p.cells = append(p.cells, column.NewCellReader(records.Leaves(c)))
 	}
 	return p
@@ -42,10 +49,11 @@ func (v version) cell(c int) column.Cell { return v.cells[c].At(v.row) }
 type keyIndex struct {
 	parts []*part
 	// slots hold positions in hashes and lasts, counted from one.
-	slots  []int32
-	hashes []column.Hash
-	lasts  []int32
-	links  []link
+	slots   []uint32
+	fetched uint32
+	hashes  []column.Hash
+	lasts   []int32
+	links   []link
 }
 
 // link is a record, and the position of the one that came before it with the same key, or -1.
@@ -59,29 +67,60 @@ func (j *judge) indexKeys() *keyIndex {
 			inputs += p.To - p.From
 		}
 	}
-	keys := &keyIndex{
-		parts:  j.parts,
-		slots:  make([]int32, 1<<bits.Len(uint(inputs+inputs/2))),
-		hashes: make([]column.Hash, 0, inputs),
-		lasts:  make([]int32, 0, inputs),
-		links:  make([]link, 0, inputs),
-	}
-	var hashes []column.Hash
+	keys := indexes.Get().(*keyIndex)
+	keys.reset(j.parts, inputs)
 	for _, older := range []bool{false, true} {
 		for i, p := range j.parts {
-			if p.Older != older || inputs == 0 {
-				continue
-			}
-			hashes = column.AppendHashes(hashes[:0], p.Leaves(j.rules.Key...), p.From, p.To)
-			deleted := p.deletedRows()
-			for row := p.From; row < p.To; row++ {
-				if (deleted == nil || !deleted[row]) && (older || !j.expired(version{p, row})) {
-					keys.add(hashes[row-p.From], link{part: int32(i), row: int32(row)}, !older)
-				}
+			if p.Older == older && inputs > 0 {
+				j.indexPart(keys, i)
 			}
 		}
 	}
 	return keys
+}
+
+// indexes lends its memory from one window to the next.
+var indexes = sync.Pool{New: func() any { return new(keyIndex) }}
+
+func (k *keyIndex) reset(parts []*part, records int) {
+	slots := 1 << bits.Len(uint(records+records/2))
+	if cap(k.slots) < slots {
+		k.slots = column.Alloc[uint32](slots)
+	}
+	k.slots = k.slots[:slots]
+	clear(k.slots)
+	k.parts = parts
+	k.hashes = slices.Grow(k.hashes[:0], records)
+	k.lasts = slices.Grow(k.lasts[:0], records)
+	k.links = slices.Grow(k.links[:0], records)
+}
+
+func (k *keyIndex) release() {
+	k.parts = nil
+	indexes.Put(k)
+}
+
+func (j *judge) indexPart(keys *keyIndex, position int) {
+	p := j.parts[position]
+	deleted := p.deletedRows()
+	mayExpire := !p.Older && j.pass.ExpireBefore != 0
+	for first, hashes := range column.NewHasher(p.Leaves(j.rules.Key...)).Blocks(p.From, p.To) {
+		keys.fetch(hashes)
+		for i, hash := range hashes {
+			row := first + i
+			if (deleted == nil || !deleted[row]) && (!mayExpire || !j.expired(version{p, row})) {
+				keys.add(hash, link{part: int32(position), row: int32(row)}, !p.Older)
+			}
+		}
+	}
+}
+
+// fetch reads the slots of some keys with nothing to wait for in between, so that the cache misses overlap.
+func (k *keyIndex) fetch(hashes []column.Hash) {
+	mask := uint64(len(k.slots) - 1)
+	for _, hash := range hashes {
+		k.fetched |= k.slots[hash.Short()&mask]
+	}
 }
 
 func (p *part) deletedRows() []bool {
@@ -107,7 +146,7 @@ func (k *keyIndex) add(hash column.Hash, record link, mayBeNew bool) {
 		}
 		k.hashes = append(k.hashes, hash)
 		k.lasts = append(k.lasts, -1)
-		k.slots[slot] = int32(len(k.lasts))
+		k.slots[slot] = uint32(len(k.lasts))
 	}
 	last := &k.lasts[k.slots[slot]-1]
 	record.previous = *last
