@@ -100,8 +100,11 @@ def large(bench: Bench) -> None:
 
 
 def stream(bench: Bench) -> None:
-    """Each commit updates a random hundredth of the rows."""
-    table, source = load(bench, "plain"), bench.generate("orders")
+    """Each commit updates another random hundredth of the rows."""
+    table, hundredths = load(bench, "plain"), bench.folder / "hundredths"
+    orders = bench.spark.read.parquet(str(bench.generate("orders")))
+    orders = orders.selectExpr("*", "pmod(hash(orderkey, linenumber, -1), 100) as part").repartition("part")
+    orders.write.mode("overwrite").partitionBy("part").parquet(str(hundredths))
     ours, theirs = bench.copy(table, "ours"), bench.copy(table, "theirs")
     compactors: dict[Path, Callable[[], Run]] = {
         ours: lambda: bench.lakecomb("compact", ours),
@@ -111,7 +114,7 @@ def stream(bench: Bench) -> None:
     sorted_runs: dict[Path, list[int]] = {twin: [] for twin in compactors}
     for commit in range(100):
         for twin, compact in compactors.items():
-            update(bench, twin.name, source, f"pmod(hash(orderkey, linenumber, {commit}, 1), 100) = 0")
+            update(bench, twin.name, hundredths / f"part={commit}", "true")
             written[twin] += compact().result["bytes_written"]
             buckets = bench.lakecomb("inspect", twin).result["primary_key"]["buckets"]
             sorted_runs[twin] += [bucket["sorted_runs"] for bucket in buckets]

@@ -1,6 +1,7 @@
 """What the tests do to a table, through the binary and through Spark."""
 
 import json
+import re
 import subprocess
 from collections import Counter
 from datetime import datetime
@@ -41,7 +42,7 @@ class SparkTable:
 
     def sql(self, statement):
         """Runs a statement in which $t stands for the table."""
-        return self.spark.sql(statement.replace("$t", self.name)).collect()
+        return self.spark.sql(re.sub(r"\$t(?![a-z])", self.name, statement)).collect()
 
     def create(self, columns, partitioned_by, options):
         properties = ", ".join(f"'{key}' = '{value}'" for key, value in {"write-only": "true", **options}.items())

@@ -130,6 +130,20 @@ def test_partitions(new_table, lakecomb, values, options):
     table.insert("id, 'later', '0'", 0, 2)
 
 
+def streamed(table, first):
+    """The values of x that a streaming reader gets from a version on."""
+    builder = table.spark._jvm.org.apache.paimon.table.source.ReadBuilderImpl(table.java())
+    scan = builder.newStreamScan()
+    scan.restore(first)
+    values = []
+    while scan.checkpoint() <= snapshot(table.path)["id"]:
+        for split in scan.plan().splits():
+            rows = builder.newRead().createReader(split).toCloseableIterator()
+            while rows.hasNext():
+                values.append(rows.next().getInt(1))
+    return values
+
+
 @pytest.mark.parametrize("producer", ["none", "input"])
 def test_consumers_and_changelogs(new_table, lakecomb, producer):
     options = {"primary-key": "id", "bucket": "1", "changelog-producer": producer, "consumer.expiration-time": "1 h"}
@@ -151,6 +165,7 @@ def test_consumers_and_changelogs(new_table, lakecomb, producer):
     assert lakecomb("expire", table)["changelogs"]  # those that the first run made of snapshots
     for folder in ["consumer", "snapshot", "changelog"]:
         assert names(table, folder) == names(twin, folder) != set()
-    assert {path.name for path in table.path.glob("bucket-0/*")} >= {path.name for path in twin.path.glob("bucket-0/*")}
+    first = min(int(name.removeprefix("changelog-")) for name in names(table, "changelog"))
+    assert streamed(table, first) == streamed(twin, first) != []
     assert table.rows() == twin.rows()
     assert lakecomb("orphans", table, "--older-than", "1ms")["files"] == []

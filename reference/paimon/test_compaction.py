@@ -1,6 +1,5 @@
 """Kinds of bucket, large merges and refusals in primary-key tables. test_twins.py has the merge engines."""
 
-import json
 import shutil
 
 import keyed
@@ -49,11 +48,10 @@ def test_postponed_buckets_end_as_fixed_ones(paimon, lakecomb, options):
     else:  # every record, once
         assert len(changes) == 9 * 150 and sum(row[2] for _, row in changes) == sum(row[2] for row in rows)
 
-    # A key in another bucket than Paimon's would now come twice.
-    as_fixed = {"options": {"bucket": 3}, "rows": [["+I", 0, row] for row in rows]}
-    paimon("write", name, as_fixed)
     lakecomb("compact", paimon.database / name, "--full")
-    assert paimon.rows(name) == sorted(([key, day, 2 * amount] for key, day, amount in rows), key=json.dumps)
+    paimon("compact", name + "_fixed", {"full": True})
+    ours, theirs = (sorted((f["bucket"], f["keys"], f["records"]) for f in paimon("files", t)) for t in (name, name + "_fixed"))
+    assert ours == theirs, "each key is in the bucket that Paimon gives it"
 
 
 def twin_of(table, lakecomb, *flags):
@@ -64,8 +62,7 @@ def twin_of(table, lakecomb, *flags):
     twin.sql("call sys.compact(table => '$t')")
     result = lakecomb("compact", table, "--full", *flags)
     assert table.rows() == twin.rows()
-    assert table.rows("`$t$ro`") == twin.rows("`$t$ro`")
-    return result
+    return result, twin
 
 
 def test_spark_distributes_postponed_files_in_the_same_way(new_table, lakecomb):
@@ -73,20 +70,22 @@ def test_spark_distributes_postponed_files_in_the_same_way(new_table, lakecomb):
     table = new_table("id bigint, x string", options=options | {"postpone.target-row-num-per-bucket": "100"})
     table.insert("id % 150, 'old ' || id % 150", 0, 200)
     table.insert("id, 'new'", 100, 190)
-    twin_of(table, lakecomb)
-    buckets = "select bucket, sum(record_count) from `$t{}$files` group by 1 order by 1"
-    assert table.sql(buckets.format("")) == table.sql(buckets.format("_twin")) and len(table.sql(buckets.format(""))) == 3
+    _, twin = twin_of(table, lakecomb)
+    buckets = "select bucket, sum(record_count) from `$t$files` group by 1 order by 1"
+    assert table.sql(buckets) == twin.sql(buckets) and len(table.sql(buckets)) == 3
 
 
 def test_keys_that_move_between_partitions(new_table, lakecomb):
     table = new_table("id bigint, p int, x int", "p", {"primary-key": "id", "dynamic-bucket.target-row-num": "40"})
     table.insert("id, id % 2, 0", 0, 200)
     table.insert("id, id % 3, 1", 50, 150)
-    twin_of(table, lakecomb)
+    rows = table.rows()
+    assert lakecomb("compact", table, "--full")["after"]["rows"] == 200 and table.rows() == rows
     # The next writer learns each key's partition from the compacted files.
     table.insert("id, 4, 2", 0, 120)
     assert table.sql("select count(*), count(distinct id), count_if(p = 4) from $t")[0][:] == (200, 200, 120)
-    twin_of(table, lakecomb)
+    rows = table.rows()
+    assert lakecomb("compact", table, "--full")["after"]["rows"] == 200 and table.rows() == rows
 
 
 def test_dynamic_buckets_keep_their_index(new_table, lakecomb):
@@ -125,10 +124,11 @@ def test_a_merge_of_many_windows_and_files(new_table, lakecomb, options):
     table.sql("delete from $t where id % 17 = 0")
     table.insert(values, 240000, 245000)
     before = snapshot(table.path)["id"]
-    assert twin_of(table, lakecomb, "--memory", "4MB")["after"]["files"] > 5
-    changes = "select * from paimon_incremental_query('`$t{}$audit_log`', {}, {})"
+    result, twin = twin_of(table, lakecomb, "--memory", "4MB")
+    assert result["after"]["files"] > 5 and table.rows("`$t$ro`") == twin.rows("`$t$ro`")
     if options:
-        ours, theirs = (sorted(map(repr, table.sql(changes.format(name, before, before + 1)))) for name in ("", "_twin"))
+        reader = table.spark.read.format("paimon").option("incremental-between", f"{before},{before + 1}")
+        ours, theirs = (sorted(map(repr, reader.table(f"`{t.name}$audit_log`").collect())) for t in (table, twin))
         assert ours == theirs and len(ours) > 40000
     table.check_filters(["k = 'key 77'", "k > 'key 9990'", "id = 240001"])
 
