@@ -72,10 +72,21 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (*CompactRe
 		return nil, t.named(err)
 	}
 	return &CompactResult{
-		Result: resultOf(r.Result), TargetFileSize: r.TargetFileSize, Verified: r.Verified,
-		Before: Totals(r.Before), After: Totals(r.After), SortedRunsBefore: r.SortedRunsBefore, SortedRunsAfter: r.SortedRunsAfter,
-		MovedFiles: r.MovedFiles, ChangelogRecords: r.ChangelogRecords, MarkedRows: r.MarkedRows,
-		Versions: r.Versions, Job: r.Job, OldestWaiting: (*WaitingFile)(r.OldestWaiting),
+		Result:         resultOf(r.Result),
+		TargetFileSize: r.TargetFileSize,
+		Verified:       r.Verified,
+		Before: Totals(
+			r.Before,
+		),
+		After:            Totals(r.After),
+		SortedRunsBefore: r.SortedRunsBefore,
+		SortedRunsAfter:  r.SortedRunsAfter,
+		MovedFiles:       r.MovedFiles,
+		ChangelogRecords: r.ChangelogRecords,
+		MarkedRows:       r.MarkedRows,
+		Versions:         r.Versions,
+		Job:              r.Job,
+		OldestWaiting:    (*WaitingFile)(r.OldestWaiting),
 	}, t.named(err)
 }
 

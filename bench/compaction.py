@@ -68,7 +68,7 @@ def speed(bench: Bench) -> None:
     def spark(table: Path) -> Callable[[], Run]:
         return lambda: spark_compacts(bench, bench.copy(table), "full")
 
-    contenders = {}
+    contenders: dict[str, Callable[[], Run]] = {}
     for kind in KINDS:
         table = load(bench, kind)
         contenders |= {f"{kind}, Lakecomb": full(bench, table), f"{kind}, Spark": spark(table)}

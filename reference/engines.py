@@ -95,7 +95,9 @@ def start_validator() -> subprocess.Popen[str]:
     )
 
 
-def start_java(paimon: Path, source: Path, *args: str, memory: str = "1g", more: Sequence[str] = (), flags: Sequence[str] = ()) -> subprocess.Popen[str]:
+def start_java(
+    paimon: Path, source: Path, *args: str, memory: str = "1g", more: Sequence[str] = (), flags: Sequence[str] = ()
+) -> subprocess.Popen[str]:
     """Runs a single-file Java program on a Paimon jar, with Hadoop and logging from Spark's jars."""
     needed = ["hadoop-client-*", "slf4j-api-*", "commons-logging-*", "jcl-over-slf4j-*", "zstd-jni-*", "snappy-java-*", "lz4-*"]
     classpath = os.pathsep.join(

@@ -200,11 +200,18 @@ func (p *page) buckets(k *lakecomb.KeyHealth) {
 		if bucket.Bucket < 0 {
 			name = "postponed"
 		}
-		rows = append(rows, []string{strings.TrimSpace(bucket.Partition + " " + name), number(bucket.Files), number(bucket.SortedRuns)})
+		rows = append(
+			rows,
+			[]string{strings.TrimSpace(bucket.Partition + " " + name), number(bucket.Files), number(bucket.SortedRuns)},
+		)
 	}
 	p.grid(2, rows...)
 	if len(buckets) > mostListed {
-		p.line("These are the %d of %s buckets with the most sorted runs; --json lists them all.", mostListed, number(len(buckets)))
+		p.line(
+			"These are the %d of %s buckets with the most sorted runs; --json lists them all.",
+			mostListed,
+			number(len(buckets)),
+		)
 	}
 	if k.VersionsPerKey > 0 {
 		p.line("A read merges up to %.1f versions of each key, on average.", k.VersionsPerKey)

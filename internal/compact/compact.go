@@ -162,9 +162,13 @@ func (j *job) commitStep(ctx context.Context, p *Plan, compactions []table.Compa
 	if j.options.Dispatcher != nil {
 		return j.coordinator().Compact(ctx, step, j.options.NoVerify, p.settings.Overrides, compactions)
 	}
-	return step.Run(ctx, plan.GroupsOf(compactions), func(ctx context.Context, tx table.Transaction, _ []plan.Group) (table.Change, error) {
-		return j.compactor(p).Run(ctx, tx.(table.RecordDrafter), compactions)
-	})
+	return step.Run(
+		ctx,
+		plan.GroupsOf(compactions),
+		func(ctx context.Context, tx table.Transaction, _ []plan.Group) (table.Change, error) {
+			return j.compactor(p).Run(ctx, tx.(table.RecordDrafter), compactions)
+		},
+	)
 }
 
 // settle compacts the buckets that unsorted records have just gone to, since queries may not see those before.

@@ -39,7 +39,9 @@ func TestHistoriesKeepTheirRows(t *testing.T) {
 			for round := range int64(9) {
 				k.Write(4000, 0, 30000)
 				k.Write(4000, 30000+round*5000, 35000+round*5000)
-				moved += fixture.Must(k.Compact(t.Context(), compact.Options{Memory: 1 << 20, TargetFileSize: 32 << 10})).MovedFiles
+				moved += fixture.Must(
+					k.Compact(t.Context(), compact.Options{Memory: 1 << 20, TargetFileSize: 32 << 10}),
+				).MovedFiles
 				k.CheckRows()
 			}
 			result := fixture.Must(k.Compact(t.Context(), compact.Options{Full: true, Memory: 1 << 20, TargetFileSize: 32 << 10}))
@@ -48,7 +50,13 @@ func TestHistoriesKeepTheirRows(t *testing.T) {
 			// A file with deletes is written anew on its way to the top level.
 			if moved == 0 && name != "full changelog" || report.Keyed.MostSortedRuns != 1 || report.Keyed.VersionsPerKey != 1 ||
 				report.Rows != result.After.Rows || report.Files != result.After.Files {
-				t.Errorf("%d files were moved, the job ends with %+v, and the table is %+v %+v", moved, result.After, report.Totals, report.Keyed)
+				t.Errorf(
+					"%d files were moved, the job ends with %+v, and the table is %+v %+v",
+					moved,
+					result.After,
+					report.Totals,
+					report.Keyed,
+				)
 			}
 		})
 	}
@@ -83,7 +91,11 @@ func TestTwoCompactorsAndAWriter(t *testing.T) {
 							last = true
 						case <-time.After(10 * time.Millisecond):
 						}
-						if _, err := k.Compact(t.Context(), compact.Options{Full: full}); err != nil && !errors.Is(err, table.ErrConflict) {
+						if _, err := k.Compact(
+							t.Context(),
+							compact.Options{Full: full},
+						); err != nil &&
+							!errors.Is(err, table.ErrConflict) {
 							t.Error(err)
 						}
 					}
@@ -132,7 +144,11 @@ func TestOtherOptionsMeanwhileAreAConflict(t *testing.T) {
 	k.Write(100, 0, 100)
 	_, err := k.Compact(t.Context(), meanwhile(compact.Options{Full: true}, func() {
 		next := strings.NewReplacer(`"id": 0,`+"\n"+`  "fields"`, `"id": 1, "fields"`, "write-only", "ignore-delete")
-		fixture.WriteFiles(t, k.Dir, map[string]string{"schema/schema-1": next.Replace(fixture.ReadText(k.Dir, "schema/schema-0"))})
+		fixture.WriteFiles(
+			t,
+			k.Dir,
+			map[string]string{"schema/schema-1": next.Replace(fixture.ReadText(k.Dir, "schema/schema-0"))},
+		)
 	}))
 	if !errors.Is(err, table.ErrConflict) || !strings.Contains(err.Error(), "columns or options") {
 		t.Fatal(err)
@@ -226,7 +242,11 @@ func TestLimitsAndDryRuns(t *testing.T) {
 }
 
 func TestFullCompactionsComeAsTheTableAsks(t *testing.T) {
-	k := formattest.NewKeyed(t, 1, map[string]string{"full-compaction.delta-commits": "4", "num-sorted-run.compaction-trigger": "2"})
+	k := formattest.NewKeyed(
+		t,
+		1,
+		map[string]string{"full-compaction.delta-commits": "4", "num-sorted-run.compaction-trigger": "2"},
+	)
 	k.Write(5000, 0, 5000)
 	fixture.Must(k.Compact(t.Context(), compact.Options{Full: true}))
 	var runs []int

@@ -70,7 +70,10 @@ func (p *Plan) Choose(ctx context.Context) error {
 		var reason string
 		switch {
 		case o.MaxGroupSize > 0 && size > o.MaxGroupSize:
-			reason = fmt.Sprintf("its bucket's merge takes more than the %s of CompactOptions.MaxGroupSize", text.FormatSize(o.MaxGroupSize))
+			reason = fmt.Sprintf(
+				"its bucket's merge takes more than the %s of CompactOptions.MaxGroupSize",
+				text.FormatSize(o.MaxGroupSize),
+			)
 		case o.MaxGroups > 0 && len(p.Compactions) == o.MaxGroups:
 			reason = "it is beyond CompactOptions.MaxGroups"
 		case o.MaxBytes > 0 && taken > 0 && taken+size > o.MaxBytes: // one larger than the limit would otherwise never be done

@@ -96,7 +96,11 @@ func TestVerificationFindsPlantedFaults(t *testing.T) {
 			k.Write(100, 0, 3000)
 
 			version := fixture.Must(k.Read(ctx, ""))
-			request := table.CompactionRequest{Full: c.options["changelog-producer"] == "", TargetFileSize: 1 << 20, Now: time.Now()}
+			request := table.CompactionRequest{
+				Full:           c.options["changelog-producer"] == "",
+				TargetFileSize: 1 << 20,
+				Now:            time.Now(),
+			}
 			plan := fixture.Must(version.View.(table.CompactionPlanner).PlanCompactions(ctx, version.Snapshot().Files, request))
 			faulty := compactor.Compactor{Source: compactor.SourceOf(k.Handle, version), TargetFileSize: 1 << 20}
 			faulty.Tamper(c.plant)

@@ -43,7 +43,11 @@ func (c *Compactor) newOutput(drafter table.RecordDrafter, place table.RecordFil
 	blockBytes := min(encoding.RowGroupSize, c.TargetFileSize/2)
 	blockRows := float64(blockBytes) * float64(rows) / float64(max(1, table.TotalSize(pass.Inputs)))
 	return &output{
-		Compactor: c, drafter: drafter, place: place, encoder: encoder, blockRows: max(leastBlockRows, int(min(blockRows, 1<<30))),
+		Compactor: c,
+		drafter:   drafter,
+		place:     place,
+		encoder:   encoder,
+		blockRows: max(leastBlockRows, int(min(blockRows, 1<<30))),
 	}, nil
 }
 

@@ -34,7 +34,9 @@ func (t *task) verify(ctx context.Context, files []table.NewFile, want check.Out
 	}
 	dir := t.result.Slot.Dir
 	if got.Records != want.Records {
-		return verificationFailed(fmt.Errorf("%s: the merge must give %v, but the new files hold %v", dir, want.Records, got.Records))
+		return verificationFailed(
+			fmt.Errorf("%s: the merge must give %v, but the new files hold %v", dir, want.Records, got.Records),
+		)
 	}
 	if got.Changelog != want.Changelog {
 		return verificationFailed(fmt.Errorf("%s: the changelog must have %v, but it has %v", dir, want.Changelog, got.Changelog))

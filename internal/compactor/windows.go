@@ -36,7 +36,12 @@ func (s *Source) cut(pass table.Merge, room *room, report func(bytes float64)) *
 	for i, batchBytes := range room.batchBytes(w.files) {
 		file := w.files[i]
 		older := i < len(pass.Older)
-		in := &input{source: s, file: file, batchBytes: batchBytes, keysOnly: older && !s.Records.NeedsOlderValues(pass.Changelog)}
+		in := &input{
+			source:     s,
+			file:       file,
+			batchBytes: batchBytes,
+			keysOnly:   older && !s.Records.NeedsOlderValues(pass.Changelog),
+		}
 		if !older {
 			in.report = report
 		}

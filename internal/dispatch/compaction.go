@@ -35,7 +35,13 @@ func (c Coordinator) Compact(
 	return c.Finish(ctx, job)
 }
 
-func (j *jobRecord) compact(ctx context.Context, handle format.Handle, opened table.Table, folder jobFolder, task int) (any, error) {
+func (j *jobRecord) compact(
+	ctx context.Context,
+	handle format.Handle,
+	opened table.Table,
+	folder jobFolder,
+	task int,
+) (any, error) {
 	compactions := make([]table.Compaction, 1)
 	if err := folder.get(ctx, taskName(task), &compactions[0]); err != nil {
 		return nil, err
@@ -46,7 +52,12 @@ func (j *jobRecord) compact(ctx context.Context, handle format.Handle, opened ta
 		return nil, table.Conflictf("another writer replaced the table by one without a primary key")
 	}
 	c := compactor.Compactor{TargetFileSize: j.Work.TargetFileSize, NoVerify: j.NoVerify, Source: compactor.Source{
-		Store: handle.Store, Deletions: opened, Pool: handle.NewPool(), Snapshot: j.snapshot(), Records: records, Memory: handle.Memory(),
+		Store:     handle.Store,
+		Deletions: opened,
+		Pool:      handle.NewPool(),
+		Snapshot:  j.snapshot(),
+		Records:   records,
+		Memory:    handle.Memory(),
 	}}
 	change, err := c.Run(ctx, recordDrafts{drafter, folder}, compactions)
 	if err != nil {
@@ -66,7 +77,13 @@ func (d recordDrafts) NewRecordFile(file table.RecordFile) string {
 }
 
 // copyCompacted copies the files of a task's result into the table.
-func (s *StoredJob) copyCompacted(ctx context.Context, tx table.Transaction, store storage.Store, task int, into *table.Replacement) error {
+func (s *StoredJob) copyCompacted(
+	ctx context.Context,
+	tx table.Transaction,
+	store storage.Store,
+	task int,
+	into *table.Replacement,
+) error {
 	if err := s.folder.get(ctx, resultName(task), into); err != nil {
 		return err
 	}

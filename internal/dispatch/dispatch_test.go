@@ -218,7 +218,8 @@ func TestWorkersCompact(t *testing.T) {
 	<-died
 	d.before = nil
 	result := fixture.Must(k.Compact(t.Context(), compact.Options{Dispatcher: d}))
-	if len(result.Groups) != 3 || result.MarkedRows == 0 || result.ChangelogRecords == 0 || result.Notices[0] != dispatch.ResumeNotice {
+	if len(result.Groups) != 3 || result.MarkedRows == 0 || result.ChangelogRecords == 0 ||
+		result.Notices[0] != dispatch.ResumeNotice {
 		t.Errorf("%+v", result)
 	}
 	k.CheckRows()

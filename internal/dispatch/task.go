@@ -64,7 +64,13 @@ func doTask(ctx context.Context, handle format.Handle, folder jobFolder, task in
 }
 
 // rewrite returns the new files.
-func (j *jobRecord) rewrite(ctx context.Context, handle format.Handle, opened table.Table, folder jobFolder, task int) (any, error) {
+func (j *jobRecord) rewrite(
+	ctx context.Context,
+	handle format.Handle,
+	opened table.Table,
+	folder jobFolder,
+	task int,
+) (any, error) {
 	groups := make([]plan.Group, 1)
 	if err := folder.get(ctx, taskName(task), &groups[0]); err != nil {
 		return nil, err

@@ -64,7 +64,10 @@ func (w *KeyedWriter) Commit(ctx context.Context, records []Record) (string, err
 	if err != nil {
 		return "", err
 	}
-	c := compactor.Compactor{Source: compactor.SourceOf(w.Handle, version), TargetFileSize: version.Table.Settings().TargetFileSize}
+	c := compactor.Compactor{
+		Source:         compactor.SourceOf(w.Handle, version),
+		TargetFileSize: version.Table.Settings().TargetFileSize,
+	}
 	written, err := c.Append(ctx, tx.(table.RecordDrafter), w.next, batchOf(&c.Records.MergeRules, records))
 	if err != nil {
 		return "", err

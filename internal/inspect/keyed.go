@@ -20,7 +20,10 @@ func (in *inspector) countRuns(context.Context) error {
 	var read, keys int64
 	for _, files := range table.BySlot(in.Snapshot.Files) {
 		bucket := Bucket{
-			Partition: files[0].Slot.Partition, Bucket: files[0].Slot.Bucket, Files: len(files), SortedRuns: len(table.SortedRuns(files)),
+			Partition:  files[0].Slot.Partition,
+			Bucket:     files[0].Slot.Bucket,
+			Files:      len(files),
+			SortedRuns: len(table.SortedRuns(files)),
 		}
 		var visible []table.DataFile
 		for _, file := range files {
@@ -61,7 +64,10 @@ func (in *inspector) leastKeys(files []table.DataFile) (keys int64) {
 			most = max(most, liveRecords(run))
 		}
 		if records.MarksOldRows || records.Engine == table.KeepFirst { // above level 0, no key is there twice
-			most = max(most, liveRecords(slices.DeleteFunc(section, func(file table.DataFile) bool { return file.Keyed.Level == 0 })))
+			most = max(
+				most,
+				liveRecords(slices.DeleteFunc(section, func(file table.DataFile) bool { return file.Keyed.Level == 0 })),
+			)
 		}
 		keys += most
 	}

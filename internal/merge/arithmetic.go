@@ -17,7 +17,9 @@ type operand struct {
 
 var (
 	errOverflow = errors.New("the result is beyond the column's type, and the table's own compaction fails on that too")
-	errDivision = errors.New("a retraction cannot be divided out of the product, and the table's own compaction fails on that too")
+	errDivision = errors.New(
+		"a retraction cannot be divided out of the product, and the table's own compaction fails on that too",
+	)
 )
 
 // operation is one of + - * /.

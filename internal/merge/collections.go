@@ -172,7 +172,9 @@ func (n nested) removeEqual(sum, value column.Cell) (column.Cell, error) {
 	for _, row := range value.Items {
 		gone[row.Identity(n.row)] = true
 	}
-	return column.Cell{Items: slices.DeleteFunc(rowsOf(sum), func(row column.Cell) bool { return gone[row.Identity(n.row)] })}, nil
+	return column.Cell{
+		Items: slices.DeleteFunc(rowsOf(sum), func(row column.Cell) bool { return gone[row.Identity(n.row)] }),
+	}, nil
 }
 
 var errNullNestedKey = errors.New("a nested row has a null in its key, which nested-key-null-strategy refuses")

@@ -101,7 +101,11 @@ func (m *Merger) groupByKey(window *Window) *keyGroups {
 	keys := encodeKeys(m.Rules.Key, n.parts)
 	rows := keys.sort(m.liveRows(n))
 	g := grouper{Merger: m, numbered: n, found: make([][]uint32, len(n.parts)), slots: make([][]uint32, len(n.parts))}
-	g.groups = &keyGroups{rows: make([]uint32, 0, n.inputs), ends: make([]uint32, 0, n.inputs), levels: make([]int32, 0, n.inputs)}
+	g.groups = &keyGroups{
+		rows:   make([]uint32, 0, n.inputs),
+		ends:   make([]uint32, 0, n.inputs),
+		levels: make([]int32, 0, n.inputs),
+	}
 	for len(rows) > 0 {
 		// The sort keeps the inputs of a key before its older records.
 		inputs, end := 0, 0
@@ -120,14 +124,14 @@ func (m *Merger) groupByKey(window *Window) *keyGroups {
 }
 
 func (g *grouper) add(inputs, older []uint32) {
-	aboveZero := func(number uint32) bool { return g.numbered.parts[g.partOf[number]].Level > 0 }
+	aboveZero := func(number uint32) bool { return g.parts[g.partOf[number]].Level > 0 }
 	if len(older) > 0 && !slices.ContainsFunc(inputs, aboveZero) {
 		if g.Rules.Engine == table.KeepFirst {
 			return // the table has had the key before
 		}
 		g.lookUp(older)
 	}
-	for _, number := range inputs {
+	for _, number := range inputs { //nolint:staticcheck // most keys have one, and a call to copy it costs more
 		g.groups.rows = append(g.groups.rows, number)
 	}
 	g.groups.ends = append(g.groups.ends, uint32(len(g.groups.rows)))
@@ -141,7 +145,8 @@ func (g *grouper) lookUp(older []uint32) {
 		if g.Rules.MarksOldRows {
 			g.groups.marks = append(g.groups.marks, Mark{part.Source, uint32(part.Position) + uint32(row)})
 		}
-		if part.Level < level && g.Rules.NeedsOlderValues(g.Pass.Changelog) && (g.Pass.ExpireBefore == 0 || !g.expired(part, row)) {
+		if part.Level < level && g.Rules.NeedsOlderValues(g.Pass.Changelog) &&
+			(g.Pass.ExpireBefore == 0 || !g.expired(part, row)) {
 			newest, newestRow, level = int(g.partOf[number]), row, part.Level
 		}
 	}
@@ -155,7 +160,7 @@ func (g *grouper) lookUp(older []uint32) {
 // finish lists the parts to join. Of the older ones, it takes only the rows that were found.
 func (g *grouper) finish() {
 	groups := g.groups
-	for i, part := range g.numbered.parts {
+	for i, part := range g.parts {
 		if part.Older {
 			if len(g.found[i]) == 0 {
 				continue

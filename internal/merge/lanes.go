@@ -83,8 +83,10 @@ func (l *lanes) aggregate(versions []uint32, kindOf func(uint32) table.RecordKin
 	return last, kind
 }
 
-var errPartialDelete = table.Unsupportedf("the table merges partial updates, but holds a delete, which its own compaction fails " +
-	"on too; set ignore-delete, partial-update.remove-record-on-delete or a sequence group")
+var errPartialDelete = table.Unsupportedf(
+	"the table merges partial updates, but holds a delete, which its own compaction fails " +
+		"on too; set ignore-delete, partial-update.remove-record-on-delete or a sequence group",
+)
 
 // partialUpdate returns what aggregate does.
 func (l *lanes) partialUpdate(versions []uint32, kindOf func(uint32) table.RecordKind) (uint32, table.RecordKind, error) {

@@ -140,7 +140,10 @@ func (c *Cutter) advance(ctx context.Context, source *cursor) error {
 	keys := records.Leaves(c.rules.Key...)
 	order := c.key.CompareRows(source.reached, column.ValuesAt(keys, 0))
 	if order > 0 || order == 0 && source.opened || !encodeKeys(c.rules.Key, []Part{part}).ascending() {
-		return fmt.Errorf("%s: damaged file: its keys are not in ascending order from the least that its entry states", source.Path)
+		return fmt.Errorf(
+			"%s: damaged file: its keys are not in ascending order from the least that its entry states",
+			source.Path,
+		)
 	}
 	source.opened = true
 	source.reached = column.ValuesAt(keys, records.Rows-1)

@@ -132,6 +132,10 @@ func serveUntil(t *testing.T, policy, path, text string) (*Service, string) {
 		retention := map[string]string{"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "1"}
 		fixture.Must(lakecomb.Import(t.Context(), source, filepath.Join(root, name), lakecomb.ImportOptions{Options: retention}))
 	}
+	return serveFolderUntil(t, root, policy, path, text), root
+}
+
+func serveFolderUntil(t *testing.T, root, policy, path, text string) *Service {
 	s := New(
 		lakecomb.NewWarehouse(root, lakecomb.OpenOptions{}),
 		fixture.Must(ParseConfig([]byte("interval: 20ms\n"+policy))),
@@ -147,7 +151,7 @@ func serveUntil(t *testing.T, policy, path, text string) (*Service, string) {
 	if err := s.Run(ctx, func(int) {}); err != nil || ctx.Err() != context.Canceled {
 		t.Fatal(err, get(s, "", "http://localhost/api/tables", "").Body)
 	}
-	return s, root
+	return s
 }
 
 func get(s *Service, token, url, authorization string) *httptest.ResponseRecorder {
@@ -163,6 +167,42 @@ func TestSnapshotsExpireOnlyWhereThatIsAsked(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(root, name, "snapshot", "snapshot-1")); (err == nil) != kept {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestPrimaryKeyTablesAreCompactedUnlessTheirWritersDoIt(t *testing.T) {
+	root := t.TempDir()
+	for _, name := range []string{"asked", "busy", "forbidden", "left"} {
+		fixture.Must(demo.WriteAccounts(t.Context(), filepath.Join(root, name), "", 200, 7))
+	}
+	policy := `tables:
+  - {match: asked, compact: true, options: {write-only: false}}
+  - {match: busy, options: {write-only: false}}
+  - {match: forbidden, compact: false}
+  - {match: left, skip: true}`
+	serveFolderUntil(t, root, policy, "/api/runs", `"table":"asked","command":"compact"`)
+	s := serveFolderUntil(
+		t,
+		root,
+		strings.Replace(policy, "skip: true", "expire: true", 1),
+		"/api/runs",
+		`"table":"left","command":"compact"`,
+	)
+	for name, compacted := range map[string]bool{"asked": true, "busy": false, "forbidden": false, "left": true} {
+		if _, err := os.Stat(filepath.Join(root, name, "snapshot", "snapshot-8")); (err == nil) != compacted {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if tables := get(
+		s,
+		"",
+		"http://localhost/api/tables",
+		"",
+	).Body.String(); strings.Count(
+		tables,
+		"its writers compact it",
+	) != 1 {
+		t.Error(tables)
 	}
 }
 

@@ -1,9 +1,13 @@
 """The engines take up a table that Lakecomb made."""
 
 from collections import Counter
+from datetime import time
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hoodie import STREAMING, VERSIONS
+from hudi import HudiTableBuilder
 from test_life import COLUMNS, FILTERS, values
 
 
@@ -52,3 +56,13 @@ def test_the_demo(new_table, lakecomb):
     if 9 in VERSIONS:
         assert table.read().count() == result["import"]["rows"]
         assert table.files_read("fare > 150") == result["queries"][1]["files_after"]["read"]
+
+
+def test_times_keep_their_microseconds(new_table, lakecomb, tmp_path):
+    """Spark has no such type, so the hudi package reads the table."""
+    times = [time(0, 0, 0, 1), time(23, 59, 59, 999999), None]
+    pq.write_table(pa.table({"id": [0, 1, 2], "at": pa.array(times, pa.time64("us"))}), tmp_path / "times.parquet")
+    table = new_table()
+    lakecomb("import", tmp_path / "times.parquet", table, "--format", "hudi")
+    batches = HudiTableBuilder.from_base_uri(str(table.path)).build().read()
+    assert {row["id"]: row["at"] for batch in batches for row in batch.to_pylist()} == dict(enumerate(times))

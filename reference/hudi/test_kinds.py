@@ -1,5 +1,7 @@
 """Tables of many kinds keep their rows, or are refused untouched."""
 
+import json
+
 import pytest
 from hoodie import ALL_INDEXES, MODERN, STRATEGY
 from tables import contents
@@ -142,3 +144,39 @@ def test_an_empty_value_chooses_the_default_partition(new_table, lakecomb):
         table.insert("cast(id as int), element_at(array('', null, 'a'), cast(id % 3 + 1 as int))", first, first + 6)
     before = table.rows()
     assert lakecomb("optimize", table, "--partition", "p=")["after"]["rows"] == 8 and table.rows_either_way() == before
+
+
+@pytest.mark.modern
+@pytest.mark.parametrize("kind", ["Variant", "Blob"])
+def test_types_that_are_records_to_avro(new_table, lakecomb, spark, kind):
+    """Spark 3.5 has no such columns, so Hudi spells the type, and it is put into the schema of the last commit."""
+    table = new_table(COLUMNS, version=6)
+    table.insert(PLAIN, 0, 6)
+    table.insert(PLAIN, 6, 12)
+    spelt = getattr(spark._jvm.org.apache.hudi.common.schema.HoodieSchema, "create" + kind)().toString()
+    last = max((table.path / ".hoodie").glob("*.commit"))
+    commit = json.loads(last.read_text())
+    schema = json.loads(commit["extraMetadata"]["schema"])
+    schema["fields"].append({"name": "v", "type": ["null", json.loads(spelt)], "default": None})
+    commit["extraMetadata"]["schema"] = json.dumps(schema)
+    last.write_text(json.dumps(commit))
+    files = contents(table.path)
+    assert f"the type {kind.lower()}" in lakecomb("optimize", table, status=3)["error"]
+    assert contents(table.path) == files
+
+
+def test_files_of_another_format(new_table, lakecomb, spark):
+    """As XTable does, a commit adds a file that is not named as Hudi's are, and Hudi marks it as foreign."""
+    table = new_table(COLUMNS, options={"hoodie.metadata.enable": "false"}, version=6)
+    table.insert(PLAIN, 0, 6)
+    table.insert(PLAIN, 6, 12)
+    last = max((table.path / ".hoodie").glob("*.commit"))
+    commit = json.loads(last.read_text())
+    (written,) = commit["partitionToWriteStats"][""]
+    (table.path / written["path"]).rename(table.path / "part-0.parquet")
+    marking = spark._jvm.org.apache.hudi.common.util.ExternalFilePathUtil
+    written |= {"fileId": "part-0.parquet", "path": marking.appendCommitTimeAndExternalFileMarker("part-0.parquet", last.stem)}
+    last.write_text(json.dumps(commit))
+    files = contents(table.path)
+    assert "XTable" in lakecomb("optimize", table, status=3)["error"]
+    assert contents(table.path) == files

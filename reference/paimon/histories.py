@@ -118,12 +118,16 @@ class History:
         self.options["write-buffer-size"] = "1mb"
 
     def draw_engine(self):
-        engine = self.random.choice(["deduplicate", "first-row", "partial-update", "partial-update", "aggregation", "aggregation"])
+        engine = self.random.choice(
+            ["deduplicate", "first-row", "partial-update", "partial-update", "aggregation", "aggregation"]
+        )
         self.options["merge-engine"] = engine
         # Paimon 1.0 folds the columns of sequence.field like any other.
         if engine != "first-row" and self.maybe(0.25, "1.3" if engine == "aggregation" else "1.0"):
             types = ["INT", "STRING", "TIMESTAMP(3)"] + ["DOUBLE"] * (self.release >= "2")
-            self.options["sequence.field"] = ",".join(self.add(self.random.choice(types), "s").name for _ in range(self.random.randint(1, 2)))
+            self.options["sequence.field"] = ",".join(
+                self.add(self.random.choice(types), "s").name for _ in range(self.random.randint(1, 2))
+            )
             if self.maybe(0.3, "1.3"):
                 self.options["sequence.field.sort-order"] = "descending"
         for _ in range(self.random.randint(1, 3)):
@@ -194,13 +198,15 @@ class History:
 
     def draw_reading(self):
         first_row = self.options["merge-engine"] == "first-row"
-        producer = self.random.choice(["none", "lookup"] if first_row else ["none", "input", "lookup", "lookup", "full-compaction"])
+        producer = self.random.choice(
+            ["none", "lookup"] if first_row else ["none", "input", "lookup", "lookup", "full-compaction"]
+        )
         self.options["changelog-producer"] = producer
-        if producer in ("lookup", "full-compaction") and not any(c.unordered or c.function[:3] in ("rbm", "mer") for c in self.columns):
-            if self.maybe(0.4, "2.1"):
-                self.options["changelog-producer.row-deduplicate"] = "true"
-                if self.maybe(0.5):
-                    self.options["changelog-producer.row-deduplicate-ignore-fields"] = self.columns[-1].name
+        comparable = not any(c.unordered or c.function[:3] in ("rbm", "mer") for c in self.columns)
+        if producer in ("lookup", "full-compaction") and comparable and self.maybe(0.4, "2.1"):
+            self.options["changelog-producer.row-deduplicate"] = "true"
+            if self.maybe(0.5):
+                self.options["changelog-producer.row-deduplicate-ignore-fields"] = self.columns[-1].name
         if not first_row and producer != "full-compaction":
             if self.maybe(0.35):
                 self.options["deletion-vectors.enabled"] = "true"

@@ -5,7 +5,11 @@ from contextlib import contextmanager
 
 import engines
 
-RELEASES = {"2.1": engines.SPARK_JAR, "1.3": engines.JARS / "paimon-bundle-1.3.1.jar", "1.0": engines.JARS / "paimon-bundle-1.0.1.jar"}
+RELEASES = {
+    "2.1": engines.SPARK_JAR,
+    "1.3": engines.JARS / "paimon-bundle-1.3.1.jar",
+    "1.0": engines.JARS / "paimon-bundle-1.0.1.jar",
+}
 
 
 class PaimonError(Exception):

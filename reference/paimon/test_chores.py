@@ -148,7 +148,9 @@ def streamed(table, first):
 def test_consumers_and_changelogs(new_table, lakecomb, producer):
     options = {"primary-key": "id", "bucket": "1", "changelog-producer": producer, "consumer.expiration-time": "1 h"}
     options |= {"snapshot.num-retained.min": "2", "snapshot.num-retained.max": "2"}
-    table = new_table("id bigint, x int", options=options | {"changelog.num-retained.min": "4", "changelog.num-retained.max": "6"})
+    table = new_table(
+        "id bigint, x int", options=options | {"changelog.num-retained.min": "4", "changelog.num-retained.max": "6"}
+    )
     for n in range(12):
         table.insert(f"id, {n}", 0, 3)
         if n % 4 == 3:

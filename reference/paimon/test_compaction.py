@@ -111,7 +111,9 @@ def test_partitions_with_different_numbers_of_buckets(new_table, lakecomb):
     table.check_filters([f"id = {n} and p = {p}" for n in (3, 77, 140) for p in (0, 1)])
 
 
-@pytest.mark.parametrize("options", [{}, {"changelog-producer": "lookup", "deletion-vectors.enabled": "true"}], ids=["plain", "lookup"])
+@pytest.mark.parametrize(
+    "options", [{}, {"changelog-producer": "lookup", "deletion-vectors.enabled": "true"}], ids=["plain", "lookup"]
+)
 def test_a_merge_of_many_windows_and_files(new_table, lakecomb, options):
     values = "'key ' || id * 7919 % 100000, id, array(id, null), named_struct('a', id % 5, 'b', repeat('x', id % 20))"
     table = new_table(

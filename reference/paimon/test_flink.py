@@ -12,7 +12,15 @@ from tables import snapshot
 
 LAST = 8000
 # Flink's other dependencies, of which Spark has releases that serve as well.
-SHARED = ["hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*", "commons-c*", "commons-io-*", "commons-lang3-*", "commons-math3-*"]
+SHARED = [
+    "hadoop-client-*",
+    "slf4j-api-*",
+    "jcl-over-slf4j-*",
+    "commons-c*",
+    "commons-io-*",
+    "commons-lang3-*",
+    "commons-math3-*",
+]
 SHARED += ["commons-text-*", "icu4j-*", "javassist-*", "jsr305-*", "objenesis-*", "minlog-*", "snappy-java-*", "lz4-*"]
 
 

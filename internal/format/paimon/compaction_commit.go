@@ -15,7 +15,10 @@ import (
 // NewRecordFile implements [table.RecordDrafter].
 func (tx transaction) NewRecordFile(file table.RecordFile) string {
 	k := tx.config.keyed
-	return path.Join(file.Slot.Dir, fmt.Sprintf("%s%s-%d%s", k.kindOf(file).prefix, tx.id, tx.names.nextSerial(), k.suffixOf(file)))
+	return path.Join(
+		file.Slot.Dir,
+		fmt.Sprintf("%s%s-%d%s", k.kindOf(file).prefix, tx.id, tx.names.nextSerial(), k.suffixOf(file)),
+	)
 }
 
 // compactionCommit proposes the results of some compactions. Like a replacer, it keeps what it can for the next attempt.

@@ -58,7 +58,7 @@ func (k *keyedConfig) describe(e *manifest.Entry) (file *table.KeyedFile, err er
 		Unsorted: e.Bucket == postponedBucket,
 	}
 	file.Hidden = file.Unsorted || e.Level == 0 && k.hidesLevelZero
-	if k.unmergeable != nil || file.Unsorted { // its bounds may be of other columns
+	if hasKeys := k.unmergeable == nil && !file.Unsorted; !hasKeys { // its bounds may be of other columns
 		return file, nil
 	}
 	key := k.KeySchema()

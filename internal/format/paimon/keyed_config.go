@@ -216,7 +216,10 @@ func (k *keyedConfig) refusal(o *option.Reader, schema *tableSchema, c *config) 
 		formats = append(formats, kind.encoding.Format)
 	}
 	if i := slices.IndexFunc(formats, func(format string) bool { return codecOptions[format] == "" }); i >= 0 {
-		return table.Unsupportedf("%s data files (file.format) are not supported, only Parquet and Avro", strings.ToUpper(formats[i]))
+		return table.Unsupportedf(
+			"%s data files (file.format) are not supported, only Parquet and Avro",
+			strings.ToUpper(formats[i]),
+		)
 	}
 	for key, value := range schema.Options {
 		if strings.HasPrefix(key, "pk-") && strings.HasSuffix(key, ".index.columns") && strings.TrimSpace(value) != "" {

@@ -14,7 +14,12 @@ import (
 
 // markRows returns the name of the index manifest after some compactions. A bucket has one index file for all
 // its vectors, which is written anew with the rows that were marked, and without the files that are gone.
-func (d deletionVectors) markRows(ctx context.Context, store storage.Store, latest *snapshot, change table.Change) (string, error) {
+func (d deletionVectors) markRows(
+	ctx context.Context,
+	store storage.Store,
+	latest *snapshot,
+	change table.Change,
+) (string, error) {
 	v, err := d.vectorsOf(ctx, latest)
 	if err != nil {
 		return "", err
@@ -54,7 +59,11 @@ func (d deletionVectors) changesVectors(ctx context.Context, v *vectors, replace
 		if same, err := d.sameVector(ctx, file, v.byFile[file.Path]); err != nil {
 			return false, err
 		} else if !same {
-			return false, table.Lostf([]string{replacement.Removed[0].Path}, "another writer changed the deletion vector of %s", file.Path)
+			return false, table.Lostf(
+				[]string{replacement.Removed[0].Path},
+				"another writer changed the deletion vector of %s",
+				file.Path,
+			)
 		}
 	}
 	hasVector := func(file table.DataFile) bool { return file.Deletes != "" }

@@ -12,7 +12,10 @@ import (
 )
 
 var engines = map[string]table.Engine{
-	"deduplicate": table.KeepLast, "first-row": table.KeepFirst, "partial-update": table.PartialUpdate, "aggregation": table.Aggregate,
+	"deduplicate":    table.KeepLast,
+	"first-row":      table.KeepFirst,
+	"partial-update": table.PartialUpdate,
+	"aggregation":    table.Aggregate,
 }
 
 // rulesReader turns a table's options into merge rules. It keeps the first refusal in Err.
@@ -70,7 +73,10 @@ func (r *rulesReader) readKey() {
 	}
 	for _, field := range r.KeySchema() {
 		if field.Type.Float() {
-			r.refuse("the key column %q is a float, which is not supported: Paimon's releases order floats differently", field.Name)
+			r.refuse(
+				"the key column %q is a float, which is not supported: Paimon's releases order floats differently",
+				field.Name,
+			)
 		}
 	}
 	if r.Flag(false, "pk-clustering-override") {
@@ -152,7 +158,8 @@ func (r *rulesReader) readExpiry() {
 		return
 	}
 	columns := r.columnsIn("record-level.time-field")
-	if len(columns) != 1 || !slices.Contains([]table.Kind{table.Int32, table.Int64, table.Timestamp}, r.Schema[columns[0]].Type.Kind) {
+	if len(columns) != 1 ||
+		!slices.Contains([]table.Kind{table.Int32, table.Int64, table.Timestamp}, r.Schema[columns[0]].Type.Kind) {
 		r.refuse("record-level.time-field must name one int, bigint or timestamp column")
 		return
 	}

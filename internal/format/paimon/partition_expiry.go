@@ -48,7 +48,9 @@ func (v *View) ExpiredPartitions() (*table.PartitionExpiry, error) {
 	if len(timeless) > 0 {
 		expiry.Notices = append(expiry.Notices, fmt.Sprintf(
 			"partition.timestamp-pattern and partition.timestamp-formatter give no time for %s, such as %s, so those never expire",
-			text.Count(len(timeless), "partition"), timeless[0]))
+			text.Count(len(timeless), "partition"),
+			timeless[0],
+		))
 	}
 	if expiry.Left > 0 {
 		notice := text.Count(expiry.Left, "partition") + " more could go; run again, or raise partition.expiration-max-num"
@@ -64,7 +66,9 @@ func (v *View) partitionTimes(o *option.Reader) (func([]table.DataFile) (time.Ti
 	case v.branch.server != nil || o.Flag(false, "metastore.partitioned-table"):
 		return nil, table.Unsupportedf("partitions cannot be expired where a catalog keeps its own list of them")
 	case o.Flag(false, "chain-table.enabled"):
-		return nil, table.Unsupportedf("the partitions of a chain table (chain-table.enabled) cannot be expired: later ones build on them")
+		return nil, table.Unsupportedf(
+			"the partitions of a chain table (chain-table.enabled) cannot be expired: later ones build on them",
+		)
 	}
 	switch strategy := o.Word("values-time", "partition.expiration-strategy"); strategy {
 	case "update-time":
@@ -108,7 +112,12 @@ func (v *View) dropPartitions(ctx context.Context, dropped table.Change) (string
 	return committer{v.Table}.commit(ctx, kindOverwrite, nil, allowed, d.propose)
 }
 
-func (d partitionDrop) propose(ctx context.Context, attempt storage.Store, latest *snapshot, metas []*manifest.Meta) (content, error) {
+func (d partitionDrop) propose(
+	ctx context.Context,
+	attempt storage.Store,
+	latest *snapshot,
+	metas []*manifest.Meta,
+) (content, error) {
 	c := content{base: metas}
 	var mu sync.Mutex
 	var entries []*manifest.Entry
@@ -151,7 +160,10 @@ func (d partitionDrop) withoutIndexes(ctx context.Context, attempt storage.Store
 	if err != nil {
 		return "", err
 	}
-	kept := slices.DeleteFunc(slices.Clone(v.index.Files), func(file *manifest.IndexFile) bool { return d.partitions[string(file.Partition)] })
+	kept := slices.DeleteFunc(
+		slices.Clone(v.index.Files),
+		func(file *manifest.IndexFile) bool { return d.partitions[string(file.Partition)] },
+	)
 	if len(kept) == len(v.index.Files) {
 		return latest.IndexManifest, nil
 	}

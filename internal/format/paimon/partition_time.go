@@ -27,12 +27,18 @@ var usualTimeShape = regexp.MustCompile(
 
 func newPartitionClock(o *option.Reader, paths pathRules) (*partitionClock, error) {
 	paths.legacy = true
-	c := &partitionClock{paths: paths, pattern: o.Text("$"+paths.fields[0].Name, "partition.timestamp-pattern"), shape: usualTimeShape}
+	c := &partitionClock{
+		paths:   paths,
+		pattern: o.Text("$"+paths.fields[0].Name, "partition.timestamp-pattern"),
+		shape:   usualTimeShape,
+	}
 	if _, formatter, set := o.LookUp("partition.timestamp-formatter"); set {
 		var known bool
 		if c.shape, known = timeShape(formatter); !known {
 			return nil, table.Unsupportedf(
-				"partition.timestamp-formatter %q is not supported: it must have yyyy, MM and dd, and may have HH, mm, ss and S", formatter)
+				"partition.timestamp-formatter %q is not supported: it must have yyyy, MM and dd, and may have HH, mm, ss and S",
+				formatter,
+			)
 		}
 	}
 	return c, nil

@@ -49,7 +49,12 @@ func (rec reclaimer) upkeep() (u upkeep, err error) {
 	u = upkeep{snapshots: s, changelogs: c, decoupled: c.least > s.least || c.most > s.most || c.time > s.time}
 	u.consumersReadChangelog = o.Flag(false, "consumer.changelog-only")
 	if o.Err == nil && (s.least < 1 || s.most < s.least || s.limit < 1) {
-		return u, table.Usagef("%s and %s must be at least 1, and %s at least the first", optRetainMin, optExpireLimit, optRetainMax)
+		return u, table.Usagef(
+			"%s and %s must be at least 1, and %s at least the first",
+			optRetainMin,
+			optExpireLimit,
+			optRetainMax,
+		)
 	}
 	if !rec.config.writeOnly {
 		return u, o.Err
@@ -100,7 +105,11 @@ type overdue struct {
 	reason string
 }
 
-var referenceFolders = map[referenceKind]string{snapshotReference: "snapshot", tagReference: "tag", changelogReference: "changelog"}
+var referenceFolders = map[referenceKind]string{
+	snapshotReference:  "snapshot",
+	tagReference:       "tag",
+	changelogReference: "changelog",
+}
 
 func (rec reclaimer) findOverdue(ctx context.Context) (o *overdue, err error) {
 	o = &overdue{own: map[referenceKind][]reference{}, reason: "the table is empty"}

@@ -72,7 +72,9 @@ func readTagRules(o *option.Reader) (tagRules, error) {
 		r.period, r.layout = every, "200601021504"
 	}
 	if o.Err == nil && (r.period < time.Minute || r.layout == "" || r.delay >= r.period) {
-		return r, table.Unsupportedf("the table's tag.creation-period, tag.period-formatter or tag.creation-delay is not supported")
+		return r, table.Unsupportedf(
+			"the table's tag.creation-period, tag.period-formatter or tag.creation-delay is not supported",
+		)
 	}
 	return r, o.Err
 }
@@ -155,7 +157,10 @@ func (r tagRules) plan(b *branch, tags, snapshots []reference, now time.Time) (d
 		next = start.Add(r.period)
 		// One that would have expired by now may well have been there, and must not come back.
 		if r.lifetime == 0 || !r.expire || now.Sub(time.UnixMilli(s.TimeMillis)) < r.lifetime {
-			due = append(due, reference{snapshot: s.snapshot, path: path.Join(b.dir, "tag", "tag-"+start.Format(r.layout)), kind: tagReference})
+			due = append(
+				due,
+				reference{snapshot: s.snapshot, path: path.Join(b.dir, "tag", "tag-"+start.Format(r.layout)), kind: tagReference},
+			)
 		}
 	}
 	return r.keepNewest(automatic, due, expired)
