@@ -55,20 +55,10 @@ func (a *app) runCompact(
 	options lakecomb.CompactOptions,
 ) (*lakecomb.CompactResult, time.Duration, error) {
 	a.limitStreamMemory(options.Memory)
-	report, stop := a.progress()
-	options.Progress = report
-	started := time.Now()
-	result, err := t.Compact(ctx, options)
-	stop()
-	if result != nil {
-		respell(result)
-	}
-	if err == nil {
-		a.warn(result.Notices)
-	} else if result != nil {
-		a.partial, a.lastVersion = result, result.Version
-	}
-	return result, time.Since(started), err
+	return runJob(a, func(progress func(lakecomb.Progress)) (*lakecomb.CompactResult, error) {
+		options.Progress = progress
+		return t.Compact(ctx, options)
+	}, func(r *lakecomb.CompactResult) *lakecomb.Result { return &r.Result })
 }
 
 func (p *page) compacted(r *lakecomb.CompactResult, took time.Duration) {

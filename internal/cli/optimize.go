@@ -88,18 +88,30 @@ func (a *app) runOptimize(
 	options lakecomb.OptimizeOptions,
 ) (*lakecomb.OptimizeResult, time.Duration, error) {
 	a.limitRowMemory(options.Memory)
+	return runJob(a, func(progress func(lakecomb.Progress)) (*lakecomb.OptimizeResult, error) {
+		options.Progress = progress
+		return t.Optimize(ctx, options)
+	}, func(r *lakecomb.OptimizeResult) *lakecomb.Result { return &r.Result })
+}
+
+// runJob shows the progress and the notices of a job that commits in steps, and times it.
+func runJob[R any](
+	a *app,
+	job func(progress func(lakecomb.Progress)) (*R, error),
+	common func(*R) *lakecomb.Result,
+) (*R, time.Duration, error) {
 	report, stop := a.progress()
-	options.Progress = report
 	started := time.Now()
-	result, err := t.Optimize(ctx, options)
+	result, err := job(report)
 	stop()
-	if result != nil {
-		respell(result)
+	if result == nil {
+		return nil, 0, err
 	}
+	respell(common(result))
 	if err == nil {
-		a.warn(result.Notices)
-	} else if result != nil {
-		a.partial, a.lastVersion = result, result.Version
+		a.warn(common(result).Notices)
+	} else {
+		a.partial, a.lastVersion = result, common(result).Version
 	}
 	return result, time.Since(started), err
 }

@@ -9,10 +9,6 @@ import (
 // respell gives the messages of a result the flags in place of the library's names for them.
 func respell(result any) {
 	switch r := result.(type) {
-	case *lakecomb.OptimizeResult:
-		respell(&r.Result)
-	case *lakecomb.CompactResult:
-		respell(&r.Result)
 	case *lakecomb.ManifestResult:
 		respell(&r.Result)
 	case *lakecomb.Result:

@@ -26,9 +26,9 @@ func (m *Merger) foldColumns(ctx context.Context, batch *column.Batch, plan *out
 	if len(plan.folded) == 0 {
 		return results, nil
 	}
-	onlyTakes := !slices.ContainsFunc(plan.lanes.steps[0], func(s step) bool { return s.action != take && s.action != finish })
+	retractions := slices.ContainsFunc(plan.recordKinds, func(kind int64) bool { return table.RecordKind(kind).Retracts() })
 	return results, m.Pool.Each(ctx, len(m.Rules.Columns()), func(i int) error {
-		if onlyTakes && plan.lanes.laneOf(i) == 0 && takesLast(m.Rules.Functions[i].Name, results[i].vectors[0]) {
+		if !retractions && plan.lanes.laneOf(i) == 0 && takesLast(m.Rules.Functions[i].Name, results[i].vectors[0]) {
 			return nil
 		}
 		field := m.Rules.Schema[i]

@@ -241,7 +241,8 @@ class History:
         if column and column.function.startswith("rbm"):
             return [int(column.function[3:]), *(draw.randrange(2 ** draw.choice([4, 17, 31])) for _ in range(draw.randint(1, 4)))]
         if column and column.function == "product":
-            return draw.choice([1, -1, 1, 2]) if t == "BIGINT" else draw.choice(["0.5", "-1.25", "2.0", "1.0"])
+            whole = [1, -1] if "-U" in self.kinds else [1, -1, 1, 2]  # a half is 0, which cannot be divided out
+            return draw.choice(whole) if t == "BIGINT" else draw.choice(["0.5", "-1.25", "2.0", "1.0"])
         return self.nested(t) if isinstance(t, dict) else self.scalar(t)
 
     def nested(self, t):
