@@ -49,6 +49,8 @@ type CompactResult struct {
 	// SortedRunsBefore and SortedRunsAfter are the most that one bucket has. They are zero without a primary key.
 	SortedRunsBefore int `json:"sorted_runs_before"`
 	SortedRunsAfter  int `json:"sorted_runs_after"`
+	// WritersCompact is set if the table has a primary key and lacks write-only=true.
+	WritersCompact bool `json:"writers_compact"`
 	// MovedFiles counts those that went to another level without being written again.
 	MovedFiles int `json:"moved_files"`
 	// ChangelogRecords counts the changes that were written for streaming readers.
@@ -81,6 +83,7 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (*CompactRe
 		After:            Totals(r.After),
 		SortedRunsBefore: r.SortedRunsBefore,
 		SortedRunsAfter:  r.SortedRunsAfter,
+		WritersCompact:   r.WritersCompact,
 		MovedFiles:       r.MovedFiles,
 		ChangelogRecords: r.ChangelogRecords,
 		MarkedRows:       r.MarkedRows,

@@ -16,7 +16,7 @@ import (
 type Result struct {
 	summary.Result
 	TargetFileSize                    int64
-	Verified                          bool
+	Verified, WritersCompact          bool
 	Before, After                     summary.Totals
 	SortedRunsBefore, SortedRunsAfter int
 	MovedFiles                        int
@@ -31,6 +31,7 @@ func (p *Plan) describe() *Result {
 	result := &Result{
 		Result:         summary.Result{Version: p.version.Snapshot().Version, DryRun: p.options.DryRun, Notices: p.notices},
 		TargetFileSize: p.options.TargetFileSize,
+		WritersCompact: !p.settings.Records.Abandoned,
 	}
 	result.Before, result.SortedRunsBefore = p.sumUp(slices.Concat(p.files, p.busy))
 	result.After, result.SortedRunsAfter = result.Before, result.SortedRunsBefore

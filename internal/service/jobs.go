@@ -66,17 +66,8 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 	policy.Optimize.DryRun = true
 	switch planned, err := handle.Optimize(ctx, policy.Optimize); {
 	case errors.Is(err, lakecomb.ErrUnsupported):
-		inspection, failure := handle.Inspect(ctx)
-		if failure != nil {
-			return a, failure
-		}
-		a.unsupported = flagname.Respell(err.Error())
-		a.version = inspection.Version
-		a.totals = inspection.Totals
-		if inspection.PrimaryKey != nil {
-			if err := a.planCompaction(ctx, handle, policy, inspection.PrimaryKey.WriteOnly); err != nil {
-				return a, err
-			}
+		if err := a.planCompaction(ctx, handle, policy); err != nil {
+			return a, err
 		}
 	case err != nil:
 		return a, err
@@ -118,24 +109,28 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 	return a, nil
 }
 
-// planCompaction assesses a primary-key table. Unless the policy asks for it, the service does not compete with
-// writers that compact, as their commits would fail.
-func (a *assessment) planCompaction(ctx context.Context, handle *lakecomb.Table, policy Policy, writeOnly bool) error {
-	a.unsupported = ""
-	if policy.Compact == nil && !writeOnly {
+// planCompaction assesses a table that optimize refuses, as it does one with a primary key. Unless the policy
+// asks for it, the service does not compete with writers that compact, as their commits would fail.
+func (a *assessment) planCompaction(ctx context.Context, handle *lakecomb.Table, policy Policy) error {
+	planned, err := handle.Compact(ctx, policy.compactOptions())
+	if errors.Is(err, lakecomb.ErrUnsupported) || errors.Is(err, lakecomb.ErrUsage) { // the other jobs can go on
+		a.unsupported = flagname.Respell(err.Error())
+		inspection, err := handle.Inspect(ctx)
+		if err == nil {
+			a.version, a.totals = inspection.Version, inspection.Totals
+		}
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	a.version, a.totals = planned.Version, planned.Before
+	if policy.Compact == nil && planned.WritersCompact {
 		a.unsupported = "its writers compact it; set write-only=true in the table, or compact: true in the policy"
 		return nil
 	}
 	if policy.Compact != nil && !*policy.Compact || policy.Compact == nil && policy.NoOptimize {
 		return nil
-	}
-	planned, err := handle.Compact(ctx, policy.compactOptions())
-	if errors.Is(err, lakecomb.ErrUnsupported) {
-		a.unsupported = flagname.Respell(err.Error())
-		return nil
-	}
-	if err != nil {
-		return err
 	}
 	a.due.compact = len(planned.Groups) > 0 || planned.Job != ""
 	a.bytes, a.gain = bytesOf(planned.Result), planned.ExpectedGain
