@@ -30,30 +30,33 @@ type room struct {
 
 func newRoom(memory int64, threads int) *room {
 	perThread := work.HeapWithin(memory) / int64(threads)
-	// A window may take in the batches that wait, so those count as often as it does, and once for themselves.
-	window := min(largestWindow, 2*perThread/(3*windowCopies+1))
+	// Half is for the batches that wait, since one that is smaller than a page has that page decoded again and
+	// again. They count twice, as a window may take them in.
+	window := min(largestWindow, perThread/2/windowCopies)
 	return &room{
 		windows:     semaphore.NewWeighted(int64(threads)),
 		windowBytes: window,
-		readBytes:   (perThread - windowCopies*window) / (windowCopies + 1),
+		readBytes:   (perThread - windowCopies*window) / 2,
 	}
 }
 
 // batchBytes returns the size of a batch for each of the files of a merge. Only one file of a level is open
-// at a time. A run's share follows its size, so that all runs reach about the same key.
+// at a time. Half of the room is shared by the runs' sizes, so that all reach about the same key, and half equally.
 func (r *room) batchBytes(files []table.DataFile) []int64 {
 	levels := map[int]int64{}
 	for _, file := range files {
 		levels[file.Keyed.Level] += file.Size
 	}
 	total := float64(max(1, table.TotalSize(files)))
+	equalShare := 1 / float64(len(table.SortedRuns(files)))
 	sizes := make([]int64, len(files))
 	for i, file := range files {
 		run := file.Size
 		if file.Keyed.Level > 0 {
 			run = levels[file.Keyed.Level]
 		}
-		sizes[i] = max(smallestBatch, min(r.windowBytes, int64(float64(r.readBytes)*float64(run)/total)))
+		share := (float64(run)/total + equalShare) / 2
+		sizes[i] = max(smallestBatch, min(r.windowBytes, int64(share*float64(r.readBytes))))
 	}
 	return sizes
 }
