@@ -40,5 +40,8 @@ class Paimon:
 @contextmanager
 def start(release, warehouse):
     source = engines.ROOT / "reference" / "paimon" / "Keyed.java"
-    with engines.start_java(RELEASES[release], source, str(warehouse), flags=engines.QUICK_JAVA) as java:
+    # Paimon 1 parses Hadoop's defaults again for each manifest, which would take most of the time.
+    (warehouse / "core-default.xml").write_text("<configuration/>")
+    flags = [*engines.QUICK_JAVA, f"-Xbootclasspath/a:{warehouse}"]
+    with engines.start_java(RELEASES[release], source, str(warehouse), flags=flags) as java:
         yield Paimon(release, java, warehouse)
