@@ -169,6 +169,42 @@ type growingLeaf struct {
 	def, rep []uint8
 	words    []int64
 	inBytes  bool
+	// codes has the places in Dict of the strings so far, as long as those are few.
+	codes map[string]int64
+}
+
+// maxCodes is the most distinct strings that a growing leaf keeps in a dictionary.
+const maxCodes = 1024
+
+// wordOf stores a string.
+func (l *growingLeaf) wordOf(value []byte) int64 {
+	if l.codes == nil {
+		return l.Heap.Add(value)
+	}
+	if code, known := l.codes[string(value)]; known {
+		return code
+	}
+	ref := l.Heap.Add(value)
+	if len(l.Dict) == maxCodes || len(value) > longLength {
+		lookUp(l.words, l.Dict)
+		l.codes, l.Dict = nil, nil
+		return ref
+	}
+	l.codes[string(value)] = int64(len(l.Dict))
+	l.Dict = append(l.Dict, ref)
+	return int64(len(l.Dict) - 1)
+}
+
+// Expect prepares a new writer for that many cells, of which many may have the same strings.
+func (w *CellWriter) Expect(rows int) {
+	for i := range w.leaves {
+		leaf := &w.leaves[i]
+		leaf.words = make([]int64, 0, rows)
+		leaf.def = make([]uint8, 0, rows)
+		if leaf.inBytes {
+			leaf.codes = map[string]int64{}
+		}
+	}
 }
 
 // NewCellWriters returns a writer for each column of a schema.
@@ -209,7 +245,7 @@ func (w *CellWriter) write(s *shape, cell *Cell, rep uint8) error {
 		leaf := &w.leaves[s.first]
 		word := cell.Int
 		if leaf.inBytes {
-			word = leaf.Heap.Add(cell.Bytes)
+			word = leaf.wordOf(cell.Bytes)
 		}
 		leaf.words = append(leaf.words, word)
 		leaf.addSlot(s.def, rep)

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"math/bits"
@@ -51,6 +52,16 @@ type Hash = u128
 
 // Plus returns the hash of two sets of cells together.
 func (a u128) Plus(b Hash) Hash { return a.plus(b) }
+
+// Append appends the hash's bytes.
+func (a u128) Append(dst []byte) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, a.hi), a.lo)
+}
+
+// CutHash is the inverse of Append.
+func CutHash(data []byte) (hash Hash, rest []byte) {
+	return u128{binary.LittleEndian.Uint64(data), binary.LittleEndian.Uint64(data[8:])}, data[16:]
+}
 
 // Short returns 64 bits that depend on all of the hash.
 func (a u128) Short() uint64 {

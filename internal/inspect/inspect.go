@@ -163,6 +163,6 @@ func Fingerprint(ctx context.Context, handle format.Handle, version string) (str
 		return "", column.Fingerprint{}, err
 	}
 	source := rewrite.SourceOf(handle, read)
-	sum, err := source.Fingerprint(ctx)
+	sum, err := source.Fingerprint(ctx, format.Scratch{Memory: handle.Memory(), TempDir: handle.Options.Scratch.TempDir})
 	return read.Snapshot().Version, sum, err
 }

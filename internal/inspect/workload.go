@@ -149,7 +149,7 @@ func (s *study) measureNow(ctx context.Context, w *Workload) error {
 func (s *study) sample(ctx context.Context) error {
 	bySlot := map[string][]table.DataFile{}
 	for _, file := range s.Snapshot.Files {
-		if file.Partial == "" {
+		if file.Logs == nil {
 			bySlot[file.Slot.Key] = append(bySlot[file.Slot.Key], file)
 		}
 	}

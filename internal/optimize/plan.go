@@ -74,7 +74,7 @@ func (p *Plan) measure(ctx context.Context, files []table.DataFile) (table.Bound
 	for _, file := range files {
 		stats := bounds[file.Path]
 		lacksSome := stats == nil || slices.ContainsFunc(stats, func(s table.Stats) bool { return s.Min.Null })
-		if lacksSome && file.Mark != 0 && file.Partial == "" {
+		if lacksSome && file.Mark != 0 && file.Logs == nil {
 			unknown = append(unknown, file)
 		}
 	}

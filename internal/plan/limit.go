@@ -33,7 +33,7 @@ func (p *Plan) limit(policy Policy) {
 
 // lead returns the first files of a group that come to at most size, if they are worth a rewrite alone.
 func (policy Policy) lead(group Group, size int64) Group {
-	kept := fill(group, max(1, size), func(file table.DataFile) int64 { return file.Size })[0]
+	kept := fill(group, max(1, size), func(file table.DataFile) int64 { return file.Size + file.Logs.Size() })[0]
 	if kept.Size() > size {
 		return nil
 	}

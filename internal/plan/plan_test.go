@@ -78,7 +78,7 @@ func runCase(input string) string {
 				case words[0] == "held":
 					file.Held = "it is held"
 				case words[0] == "partial":
-					file.Partial = "it has logs"
+					file.Logs, file.Partial = new(table.Logs), "it has logs"
 				case words[0] == "marked":
 					file.Mark, file.Recipe, file.SortedRun = table.MarkOf("sort", []string{"x"}), 2, file.Created.Unix()
 				case words[0] == "run":

@@ -27,6 +27,8 @@ type Policy struct {
 	LoneFiles bool
 	// Partials takes the files whose rows only the format's own engines can put together.
 	Partials bool
+	// SkipLogs leaves the files that have logs.
+	SkipLogs bool
 	// Mark, Recipe and TargetFileSize are those of the new files. Files that are already so are left alone.
 	Mark           table.Mark
 	Recipe         table.Recipe
@@ -67,6 +69,9 @@ func weight(file table.DataFile) int64 { return cmp.Or(file.Weight, file.Size) }
 
 // obstacle returns the reason why a file cannot be taken, if there is one.
 func (policy Policy) obstacle(file table.DataFile) string {
+	if policy.SkipLogs && file.Logs != nil {
+		return cmp.Or(file.Held, "it has log files, which OptimizeOptions.SkipLogs leaves to compaction")
+	}
 	if policy.Partials {
 		return file.Held
 	}
@@ -75,12 +80,12 @@ func (policy Policy) obstacle(file table.DataFile) string {
 
 // small counts no file as small that a rewrite made of about the target size.
 func (policy Policy) small(file table.DataFile) bool {
-	return file.Size < policy.SmallFileSize && (file.Mark == 0 || 4*file.Size < 3*policy.TargetFileSize || file.Partial != "")
+	return file.Size < policy.SmallFileSize && (file.Mark == 0 || 4*file.Size < 3*policy.TargetFileSize || file.Logs != nil)
 }
 
 // ordered reports whether a file's rows have the order that is asked for.
 func (policy Policy) ordered(file table.DataFile) bool {
-	return file.Partial == "" && (file.Mark.Satisfies(policy.Mark) || file.Mark != 0 && file.Mark == policy.AnyLayout)
+	return file.Logs == nil && (file.Mark.Satisfies(policy.Mark) || file.Mark != 0 && file.Mark == policy.AnyLayout)
 }
 
 // isNew reports whether a file is due for a rewrite, whatever lies beside it.
@@ -117,5 +122,5 @@ func (policy Policy) muchDeleted(file table.DataFile) bool {
 // worthwhile reports whether rewriting a group gains anything, with at least that many files.
 func (policy Policy) worthwhile(g Group, files int) bool {
 	return policy.Full || policy.LoneFiles || len(g) >= files ||
-		slices.ContainsFunc(g, func(file table.DataFile) bool { return file.Deletes != "" })
+		slices.ContainsFunc(g, func(file table.DataFile) bool { return file.Deletes != "" || file.Logs != nil })
 }

@@ -48,20 +48,21 @@ func (s *batchList) grow(rows, footprint, limit int64) (fresh bool) {
 	return fresh
 }
 
-// batchesOf cuts files into batches. One that reads all leaves also takes their fingerprint.
-func (rw *Rewriter) batchesOf(ctx context.Context, files []table.DataFile) (batchList, error) {
+// batchesOf cuts files into batches of up to a size, without their logs. With hash, one that reads all leaves
+// also takes their fingerprint.
+func (s *Source) batchesOf(ctx context.Context, files []table.DataFile, size int64, hash bool) (batchList, error) {
 	ranges := make([][]parquet.RowRange, len(files))
 	deleted := make([][]int, len(files))
-	err := rw.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
-		reader, err := rw.open(ctx, files[i], rw.fileSchema(files[i]))
+	err := s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
+		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))
 		if err != nil {
 			return err
 		}
 		defer reader.Close()
-		if ranges[i], err = rowRangesOf(reader, rw.budget.batch); err != nil {
+		if ranges[i], err = rowRangesOf(reader, size); err != nil {
 			return err
 		}
-		positions, err := rw.deletedIn(ctx, files[i], reader, ranges[i])
+		positions, err := s.deletedIn(ctx, files[i], reader, ranges[i])
 		for _, inRange := range positions {
 			deleted[i] = append(deleted[i], len(inRange))
 		}
@@ -71,7 +72,7 @@ func (rw *Rewriter) batchesOf(ctx context.Context, files []table.DataFile) (batc
 		return nil, err
 	}
 
-	var s batchList
+	var batches batchList
 	var fileRanges [][]fileRange
 	for i, file := range files {
 		for n, w := range ranges[i] {
@@ -79,10 +80,10 @@ func (rw *Rewriter) batchesOf(ctx context.Context, files []table.DataFile) (batc
 			if rows == 0 {
 				continue
 			}
-			if s.grow(rows, w.Footprint, rw.budget.batch) {
+			if batches.grow(rows, w.Footprint, size) {
 				fileRanges = append(fileRanges, nil)
 			}
-			ofBatch := &fileRanges[len(s)-1]
+			ofBatch := &fileRanges[len(batches)-1]
 			if len(*ofBatch) == 0 || (*ofBatch)[len(*ofBatch)-1].Path != file.Path {
 				*ofBatch = append(*ofBatch, fileRange{DataFile: file})
 			}
@@ -90,12 +91,12 @@ func (rw *Rewriter) batchesOf(ctx context.Context, files []table.DataFile) (batc
 			p.ranges = append(p.ranges, w)
 		}
 	}
-	for i := range s {
-		s[i].read = func(ctx context.Context, leaves []int) (*decodedRows, error) {
-			return rw.decode(ctx, fileRanges[i], leaves, leaves == nil && !rw.NoVerify, func(float64) {})
+	for i := range batches {
+		batches[i].read = func(ctx context.Context, leaves []int) (*decodedRows, error) {
+			return s.decode(ctx, fileRanges[i], leaves, leaves == nil && hash, func(float64) {})
 		}
 	}
-	return s, nil
+	return batches, nil
 }
 
 // twoAtOnce runs a step for each batch. While one waits for its last task, the other keeps the threads busy.

@@ -2,15 +2,20 @@ package rewrite
 
 import (
 	"context"
+	"slices"
 
 	"lakecomb/internal/column"
-	"lakecomb/internal/layout"
 	"lakecomb/internal/table"
 )
 
 // rewriteGroup takes files that are all of one slot.
 func (rw *Rewriter) rewriteGroup(ctx context.Context, group []table.DataFile) (table.Replacement, error) {
 	result := table.Replacement{Slot: *group[0].Slot, Removed: group}
+	if rw.Compact {
+		var err error
+		result.Added, err = rw.compact(ctx, group[0])
+		return result, err
+	}
 	for _, files := range rw.segments(group) {
 		rewrite := rw.reencode
 		if rw.shapes[files[0].Path] != "" {
@@ -38,14 +43,16 @@ func (rw *Rewriter) reencode(ctx context.Context, files []table.DataFile) ([]tab
 	out := &rollingWriter{Rewriter: rw, slot: *files[0].Slot, report: rw.reporter(files, Writing)}
 	defer out.abort()
 	rewrite := rw.inMemory
-	if rw.need(files) > rw.budget.rows {
+	if slices.ContainsFunc(files, hasLogs) {
+		rewrite = rw.withLogs
+	} else if rw.need(files) > rw.budget.rows {
 		rewrite = rw.throughDisk
 	}
 	fingerprint, err := rewrite(ctx, files, out)
 	if err == nil {
 		err = out.finishFile()
 	}
-	if err != nil || rw.NoVerify || fingerprint.Rows == 0 {
+	if err != nil || rw.NoVerify || fingerprint.Rows == 0 && len(out.done) == 0 {
 		return out.done, err
 	}
 	return out.done, rw.verify(ctx, out.done, rw.Snapshot.Stamped, fingerprint, rw.reporter(files, Verifying))
@@ -53,18 +60,11 @@ func (rw *Rewriter) reencode(ctx context.Context, files []table.DataFile) ([]tab
 
 // inMemory writes the files' rows, and returns their fingerprint unless that is not needed.
 func (rw *Rewriter) inMemory(ctx context.Context, files []table.DataFile, out *rollingWriter) (column.Fingerprint, error) {
-	report := rw.reporter(files, Reading)
-	total := float64(table.TotalSize(files))
-	input, err := rw.decode(ctx, whole(files), nil, !rw.NoVerify, func(bytes float64) { report(bytes / total) })
-	if err != nil || input.Rows == 0 {
-		return column.Fingerprint{}, err
-	}
-	order, err := layout.New(ctx, rw.Pool, rw.Layout, input.Rows, rw.keysOf(input.Batch))
+	input, err := rw.decode(ctx, whole(files), nil, !rw.NoVerify, rw.readingReporter(files))
 	if err != nil {
 		return column.Fingerprint{}, err
 	}
-	out.rows = int64(input.Rows)
-	return input.fingerprint, out.add(ctx, orderedRows{input, order, last})
+	return input.fingerprint, rw.writeOrdered(ctx, input, out)
 }
 
 func (rw *Rewriter) keysOf(batch *column.Batch) []*column.Vector {

@@ -105,11 +105,18 @@ func (rw *Rewriter) makeRoomForPages() error {
 
 // shareFor returns what a group takes of the memory for rows.
 func (rw *Rewriter) shareFor(group []table.DataFile) int64 {
-	var pages int64
-	for _, file := range group {
-		pages = max(pages, rw.probes[file.Path].largePages)
+	var need, pages int64
+	if !rw.Compact {
+		need = rw.need(group)
 	}
-	return min(rw.need(group)+pages, rw.budget.rows)
+	for _, file := range group {
+		found := rw.probes[file.Path]
+		pages = max(pages, found.largePages)
+		if file.Logs != nil {
+			need = max(need, mergeNeed(found.logs, found.Need))
+		}
+	}
+	return min(need+pages, rw.budget.rows)
 }
 
 // need returns the memory in which files can be ordered at once.
@@ -117,7 +124,7 @@ func (rw *Rewriter) need(files []table.DataFile) (need int64) {
 	var chunks []int64
 	for _, file := range files {
 		if probe := rw.probes[file.Path]; rw.shapes[file.Path] == "" {
-			need += probe.Need
+			need += probe.Need + probe.logs.Footprint + bytesPerRow*probe.logs.Records
 			chunks = append(chunks, probe.chunks)
 		}
 	}

@@ -79,6 +79,9 @@ func (s *Source) constants(file table.DataFile) map[int]table.Value {
 func (s *Source) AddBounds(ctx context.Context, bounds table.Bounds, files []table.DataFile, columns []int) error {
 	var mu sync.Mutex
 	return s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
+		if files[i].Logs != nil { // they may hold any value
+			return nil
+		}
 		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))
 		if err != nil {
 			return err
@@ -106,7 +109,7 @@ func (s *Source) AddBounds(ctx context.Context, bounds table.Bounds, files []tab
 func (s *Source) CountRows(ctx context.Context) error {
 	files := s.Snapshot.Files
 	return s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
-		if files[i].Rows >= 0 || files[i].Partial != "" || path.Ext(files[i].Path) != ".parquet" {
+		if files[i].Rows >= 0 || files[i].Logs != nil || path.Ext(files[i].Path) != ".parquet" {
 			return nil
 		}
 		f, err := parquet.Open(ctx, s.Store, files[i].Path)

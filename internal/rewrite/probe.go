@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"sync"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/table"
 )
@@ -27,36 +28,63 @@ type probe struct {
 
 	shape        string
 	unstitchable error
+	// logs is zero for a file without any. The other fields leave them out.
+	logs datafile.LogShape
+}
+
+// rowsAfterLogs guesses at the rows of the file with its logs applied.
+func (p probe) rowsAfterLogs() table.RowCount {
+	if p.logs.Positional { // they bring no new key
+		return table.RowCount{Least: p.Rows, Exact: true}
+	}
+	return table.RowCount{Least: p.Rows}
 }
 
 // probeAll returns the probes by path.
 func (rw *Rewriter) probeAll(ctx context.Context, files []table.DataFile) (map[string]probe, error) {
 	var mu sync.Mutex
 	probes := make(map[string]probe, len(files))
-	return probes, rw.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
-		reader, err := rw.open(ctx, files[i], rw.fileSchema(files[i]))
-		if err != nil {
-			return err
+	return probes, rw.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		var found probe
+		if files[i].HasBase() {
+			if found, err = rw.probeFooter(ctx, files[i]); err != nil {
+				return err
+			}
 		}
-		defer reader.Close()
-		if err := checkFile(rw.Snapshot.CheckRewrite, files[i], reader); err != nil {
-			return err
-		}
-		found := probe{Rows: reader.Rows(), Need: bytesPerRow * reader.Rows()}
-		for group := range reader.RowGroups() {
-			found.Need, found.Pages = found.Need+reader.Whole(group).Footprint, found.Pages+reader.BytesIn(group)
-		}
-		if err := rw.weigh(&found, reader); err != nil {
-			return err
-		}
-		if rw.Stitch {
-			found.shape, found.unstitchable = rw.shapeOf(files[i], reader.File)
+		if files[i].Logs != nil {
+			logs, err := rw.Logs.OpenLogs(ctx, files[i])
+			if err != nil {
+				return err
+			}
+			found.logs = logs.Shape()
+			found.shape, found.unstitchable = "", errors.New("it has logs")
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		probes[files[i].Path] = found
 		return nil
 	})
+}
+
+func (rw *Rewriter) probeFooter(ctx context.Context, file table.DataFile) (probe, error) {
+	reader, err := rw.open(ctx, file, rw.fileSchema(file))
+	if err != nil {
+		return probe{}, err
+	}
+	defer reader.Close()
+	if err := checkFile(rw.Snapshot.CheckRewrite, file, reader); err != nil {
+		return probe{}, err
+	}
+	found := probe{Rows: reader.Rows(), Need: bytesPerRow * reader.Rows()}
+	for group := range reader.RowGroups() {
+		found.Need += reader.Whole(group).Footprint
+		found.Pages += reader.BytesIn(group)
+	}
+	if rw.Stitch {
+		found.shape, found.unstitchable = rw.shapeOf(file, reader.File)
+	}
+	err = rw.weigh(&found, reader)
+	return found, err
 }
 
 func (s *Source) shapeOf(file table.DataFile, f *parquet.File) (string, error) {

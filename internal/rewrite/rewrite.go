@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/format"
 	"lakecomb/internal/plan"
@@ -35,6 +36,8 @@ type Spec struct {
 	Stitch         bool
 	TargetFileSize int64
 	NoVerify       bool
+	// Compact makes one new file of each group, which is one file with its logs. It takes no layout and no size.
+	Compact bool
 }
 
 // Rewriter rewrites the groups of one job.
@@ -88,7 +91,7 @@ func (rw *Rewriter) Prepare(ctx context.Context, groups []plan.Group) (unstitche
 // FillInRows gives those files that were prepared the counts of rows that their footers state.
 func (rw *Rewriter) FillInRows(files []table.DataFile) {
 	for i := range files {
-		if found, prepared := rw.probes[files[i].Path]; prepared {
+		if found, prepared := rw.probes[files[i].Path]; prepared && files[i].Logs == nil {
 			files[i].Rows = found.Rows
 		}
 	}
@@ -146,9 +149,12 @@ type Source struct {
 	Deletions table.Deletions
 	Snapshot  *table.Snapshot
 	Pool      *work.Pool
+	// Logs is nil if the format has none.
+	Logs datafile.LogSource
 }
 
 // SourceOf returns the files of a version.
 func SourceOf(handle format.Handle, version format.Version) Source {
-	return Source{Store: handle.Store, Deletions: version.Table, Snapshot: version.Snapshot(), Pool: handle.NewPool()}
+	logs, _ := version.View.(datafile.LogSource)
+	return Source{Store: handle.Store, Deletions: version.Table, Snapshot: version.Snapshot(), Pool: handle.NewPool(), Logs: logs}
 }

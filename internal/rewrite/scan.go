@@ -9,6 +9,7 @@ import (
 
 	"lakecomb/internal/column"
 	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/format"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
@@ -193,15 +194,31 @@ func (s *Source) fileSchema(file table.DataFile) table.Schema {
 	return s.Snapshot.FileSchemas[file.SchemaID]
 }
 
-// Fingerprint hashes the snapshot's live rows.
-func (s *Source) Fingerprint(ctx context.Context) (column.Fingerprint, error) {
+// Fingerprint hashes the snapshot's live rows. The scratch is for merging logs, and must state its memory.
+func (s *Source) Fingerprint(ctx context.Context, scratch format.Scratch) (column.Fingerprint, error) {
 	var mu sync.Mutex
 	var sum column.Fingerprint
-	err := s.scan(ctx, whole(s.Snapshot.Files), scanOptions{rangeSize: maxGroupFootprint}, func(p decodedRange) {
-		f := column.FingerprintOf(p.Batch)
+	add := func(rows *column.Batch) {
+		f := column.FingerprintOf(rows)
 		mu.Lock()
 		defer mu.Unlock()
 		sum.Add(f)
-	})
+	}
+	var plain []table.DataFile
+	scratch.Memory = max(work.HeapWithin(scratch.Memory)/4*3, minMemory)
+	for _, file := range s.Snapshot.Files {
+		if file.Logs == nil {
+			plain = append(plain, file)
+			continue
+		}
+		_, err := s.applyLogs(ctx, file, scratch, false, func(float64) {}, func(_ context.Context, rows *decodedRows) error {
+			add(rows.Batch)
+			return nil
+		})
+		if err != nil {
+			return sum, err
+		}
+	}
+	err := s.scan(ctx, whole(plain), scanOptions{rangeSize: maxGroupFootprint}, func(p decodedRange) { add(p.Batch) })
 	return sum, err
 }

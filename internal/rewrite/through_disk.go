@@ -38,10 +38,18 @@ type spillingRewrite struct {
 
 // throughDisk is inMemory for files of any size.
 func (rw *Rewriter) throughDisk(ctx context.Context, files []table.DataFile, out *rollingWriter) (column.Fingerprint, error) {
-	s, err := rw.batchesOf(ctx, files)
-	out.rows = s.rows()
-	if err != nil || out.rows == 0 {
+	s, err := rw.batchesOf(ctx, files, rw.budget.batch, !rw.NoVerify)
+	if err != nil {
 		return column.Fingerprint{}, err
+	}
+	return rw.orderThroughDisk(ctx, files, s, out)
+}
+
+// orderThroughDisk writes the rows of some batches, which are those of the files.
+func (rw *Rewriter) orderThroughDisk(ctx context.Context, files []table.DataFile, s batchList, out *rollingWriter) (column.Fingerprint, error) {
+	out.rows = s.rows()
+	if out.rows == 0 {
+		return column.Fingerprint{}, nil
 	}
 	o := &spillingRewrite{Rewriter: rw}
 	report := rw.reporter(files, Reading)
@@ -51,7 +59,7 @@ func (rw *Rewriter) throughDisk(ctx context.Context, files []table.DataFile, out
 		defer o.mu.Unlock()
 		o.fingerprint.Add(input.fingerprint)
 	}
-	err = work.Pipe(ctx, func(ctx context.Context, emit func(orderedRows) error) error {
+	err := work.Pipe(ctx, func(ctx context.Context, emit func(orderedRows) error) error {
 		o.emit = emit
 		if rw.Layout == layout.Pack || out.rows == 1 {
 			return o.stream(ctx, s, count)

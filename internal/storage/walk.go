@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -49,6 +50,23 @@ func RemoveAll(ctx context.Context, store Store, names []string) error {
 	group.SetLimit(max(1, store.Traits().Requests))
 	for _, name := range names {
 		group.Go(func() error { return store.Remove(ctx, name) })
+	}
+	return group.Wait()
+}
+
+// RemoveWithChecksums is like [RemoveAll], but also removes the checksum that Hadoop keeps beside each file on a disk.
+func RemoveWithChecksums(ctx context.Context, store Store, names []string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(runtime.GOMAXPROCS(0), store.Traits().Requests))
+	for _, name := range names {
+		group.Go(func() error {
+			if !store.Traits().Remote {
+				if err := store.Remove(ctx, path.Join(path.Dir(name), "."+path.Base(name)+".crc")); err != nil {
+					return err
+				}
+			}
+			return store.Remove(ctx, name)
+		})
 	}
 	return group.Wait()
 }

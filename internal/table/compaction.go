@@ -37,6 +37,8 @@ type CompactionRequest struct {
 	Full           bool
 	TargetFileSize int64
 	Now            time.Time
+	// AfterPending is set if the stored plans that nobody is running will have run by then.
+	AfterPending bool
 }
 
 // Compaction turns the newest sorted runs of a slot into one, or gives an unsorted slot's records to buckets.

@@ -12,6 +12,14 @@ type Garbage struct {
 	Files    []StoredFile
 	// Changelogs are versions that only streaming readers still had. OldTags and Consumers go too, and NewTags are made first.
 	Changelogs, OldTags, NewTags, Consumers []string
+	// Archives is set if the versions go into an archive, and RolledBack are the failed writes of dead writers.
+	Archives   bool
+	RolledBack []string
+	// MetadataCompacted and MetadataVersions are for a table that keeps its listing in a table of its own.
+	MetadataCompacted bool
+	MetadataVersions  int
+	// Tidies is set if Remove has work to do even if no other field shows any.
+	Tidies bool
 	// Reason says why there are no files, if there are none.
 	Reason  string
 	Notices []string
@@ -19,8 +27,13 @@ type Garbage struct {
 	Remove func(ctx context.Context) error
 }
 
-// Empty reports whether Remove would do nothing.
-func (g *Garbage) Empty() bool { return len(g.Files)+len(g.NewTags)+len(g.Consumers) == 0 }
+// Empty reports whether Remove has nothing to do.
+func (g *Garbage) Empty() bool { return !g.Shows() && !g.Tidies }
+
+// Shows reports whether there is anything to tell of.
+func (g *Garbage) Shows() bool {
+	return g.MetadataCompacted || len(g.Files)+len(g.Versions)+len(g.NewTags)+len(g.Consumers)+len(g.RolledBack)+g.MetadataVersions > 0
+}
 
 // Chores is a view of a table whose writers may leave their upkeep to another job.
 type Chores interface {

@@ -17,6 +17,13 @@ type Settings struct {
 	BucketKey []int
 	// Records is set if the table is keyed.
 	Records *Records
+	// HasLogs is set if writers put updates in logs, which a compaction merges into the data files.
+	HasLogs bool
+	// OwnCleaner is set if the format's writers usually expire versions themselves, by options that the table does not store.
+	OwnCleaner bool
+	// ServicesOff is set if the writers' options, as given, leave all upkeep to another job.
+	// StatesRetention is set if they say how much history to keep.
+	ServicesOff, StatesRetention bool
 	// CommitNotices are what the user should know of any commit, and RewriteNotices of one that replaces data files.
 	CommitNotices, RewriteNotices []string
 	// Overrides are those of the user's options that mean something to the format.

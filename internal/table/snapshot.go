@@ -35,7 +35,7 @@ type Snapshot struct {
 	// Unwritable is the reason why the files cannot be rewritten, if they cannot.
 	Unwritable error
 	// Unmergeable and Uncompactable stand in for those two in a keyed table: they are the reasons why its
-	// records cannot be merged into rows, and why the result cannot be stored.
+	// records cannot be merged into rows, and why the result cannot be stored. A table with logs has the second too.
 	Unmergeable, Uncompactable error
 	// Unschedulable is the reason why a [Scheduler] cannot store a plan, if it cannot.
 	Unschedulable error
@@ -79,8 +79,10 @@ type DataFile struct {
 	Weight int64 `json:"weight,omitempty"`
 	// Held is the reason why no plan may take the file, if there is one.
 	Held string `json:"held,omitempty"`
-	// Partial is the reason why the file alone does not give its rows, if there is one.
-	// Only a plan that the format's own engines run may take it.
+	// Logs is set if the file alone does not give its rows.
+	Logs *Logs `json:"logs,omitempty"`
+	// Partial is the reason why Lakecomb cannot apply those, if there is one.
+	// Only a plan that the format's own engines run may then take the file.
 	Partial string `json:"partial,omitempty"`
 	// External marks a file that really lies outside the table, not at Path.
 	External bool `json:"external,omitempty"`
@@ -92,10 +94,10 @@ type DataFile struct {
 	Keyed *KeyedFile `json:"keyed,omitempty"`
 }
 
-// TotalSize returns the stored bytes of files.
+// TotalSize returns the stored bytes of files, with their logs.
 func TotalSize(files []DataFile) (size int64) {
 	for i := range files {
-		size += files[i].Size
+		size += files[i].Size + files[i].Logs.Size()
 	}
 	return size
 }

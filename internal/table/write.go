@@ -7,6 +7,8 @@ type Work struct {
 	// Plan names the table's own pending plan that the work carries out, if it does.
 	Plan   string       `json:"plan,omitempty"`
 	Groups [][]DataFile `json:"groups"`
+	// Compacts is set if each group is one file, which is written anew with its logs applied.
+	Compacts bool `json:"compacts,omitempty"`
 	// By names the columns that the rows are clustered by.
 	By             []string `json:"by"`
 	TargetFileSize int64    `json:"target_file_size"`
@@ -87,7 +89,7 @@ const (
 type Scheduler interface {
 	// Schedule stores a plan, and returns its name.
 	Schedule(ctx context.Context, work Work) (string, error)
-	// Unschedule removes a plan, unless somebody has begun to run it.
+	// Unschedule removes a plan, unless somebody has begun to run it or it compacts.
 	Unschedule(ctx context.Context, plan string) error
 	// Pending returns the plans that nobody is running, oldest first.
 	Pending() []PendingPlan

@@ -52,14 +52,20 @@ func (c *cursor) littleEndian(size int64) uint64 {
 // A decoder reads one value.
 type decoder func(*cursor) column.Cell
 
+// compiler makes decoders.
+type compiler struct {
+	// derived is set if the written types were read from the nodes themselves, so that they cannot disagree.
+	derived bool
+}
+
 // compile returns the decoder of a node that was written as one type, and is wanted as another. Without
 // types it only passes over the value.
-func compile(node *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
+func (cc compiler) compile(node *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
 	if depth > 3*table.MaxNesting { // a level may be a union, an array and a record
 		return nil, table.Unsupportedf("the schema is nested deeper than the limit of %d", table.MaxNesting)
 	}
 	if node.Type == "union" {
-		return compileUnion(node, written, wanted, depth)
+		return cc.compileUnion(node, written, wanted, depth)
 	}
 	if wanted != nil && (written.Scalar() != wanted.Scalar() || !wanted.Scalar() && written.Kind != wanted.Kind) {
 		return nil, notWidened(*written, *wanted)
@@ -67,16 +73,16 @@ func compile(node *avro.SchemaNode, written, wanted *table.Type, depth int) (dec
 	is := func(kind table.Kind) bool { return wanted == nil || wanted.Kind == kind }
 	switch {
 	case node.Type == "record" && is(table.Struct) && len(node.Fields) > 0:
-		return compileRecord(node, written, wanted, depth)
+		return cc.compileRecord(node, written, wanted, depth)
 	case node.Type == "array" && is(table.List):
-		element, err := compile(node.Items, inner(written, 0), inner(wanted, 0), depth+1)
+		element, err := cc.compile(node.Items, inner(written, 0), inner(wanted, 0), depth+1)
 		return items(element), err
 	case node.Type == "array" && is(table.Map) && len(node.Items.Fields) == 2:
-		return compileMap(&node.Items.Fields[0].Type, &node.Items.Fields[1].Type, written, wanted, depth)
+		return cc.compileMap(&node.Items.Fields[0].Type, &node.Items.Fields[1].Type, written, wanted, depth)
 	case node.Type == "map" && is(table.Map):
-		return compileMap(&avro.SchemaNode{Type: "string"}, node.Values, written, wanted, depth)
+		return cc.compileMap(&avro.SchemaNode{Type: "string"}, node.Values, written, wanted, depth)
 	}
-	return compileScalar(node, written, wanted)
+	return cc.compileScalar(node, written, wanted)
 }
 
 func inner(t *table.Type, field int) *table.Type {
@@ -91,12 +97,12 @@ func notWidened(from, to table.Type) error {
 		from, to)
 }
 
-func compileUnion(node *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
+func (cc compiler) compileUnion(node *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
 	null := slices.IndexFunc(node.Branches, func(branch avro.SchemaNode) bool { return branch.Type == "null" })
 	if len(node.Branches) != 2 || null < 0 {
 		return nil, table.Unsupportedf("an Avro union of several types is not supported")
 	}
-	present, err := compile(&node.Branches[1-null], written, wanted, depth+1)
+	present, err := cc.compile(&node.Branches[1-null], written, wanted, depth+1)
 	return func(c *cursor) column.Cell {
 		branch := c.number()
 		if branch == int64(1-null) {
@@ -109,7 +115,7 @@ func compileUnion(node *avro.SchemaNode, written, wanted *table.Type, depth int)
 	}, err
 }
 
-func compileRecord(node *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
+func (cc compiler) compileRecord(node *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
 	var declared, fields table.Schema
 	if wanted != nil {
 		declared, fields = written.Fields, wanted.Fields
@@ -127,7 +133,7 @@ func compileRecord(node *avro.SchemaNode, written, wanted *table.Type, depth int
 			}
 		}
 		var err error
-		if decoders[i], err = compile(&node.Fields[i].Type, from, to, depth+1); err != nil {
+		if decoders[i], err = cc.compile(&node.Fields[i].Type, from, to, depth+1); err != nil {
 			return nil, fmt.Errorf("column %q: %w", node.Fields[i].Name, err)
 		}
 	}
@@ -143,9 +149,9 @@ func compileRecord(node *avro.SchemaNode, written, wanted *table.Type, depth int
 	}, nil
 }
 
-func compileMap(keyNode, valueNode *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
-	key, keyErr := compile(keyNode, inner(written, 0), inner(wanted, 0), depth+1)
-	value, valueErr := compile(valueNode, inner(written, 1), inner(wanted, 1), depth+1)
+func (cc compiler) compileMap(keyNode, valueNode *avro.SchemaNode, written, wanted *table.Type, depth int) (decoder, error) {
+	key, keyErr := cc.compile(keyNode, inner(written, 0), inner(wanted, 0), depth+1)
+	value, valueErr := cc.compile(valueNode, inner(written, 1), inner(wanted, 1), depth+1)
 	entry := func(c *cursor) column.Cell { return column.Cell{Items: []column.Cell{key(c), value(c)}} }
 	return items(entry), cmp.Or(keyErr, valueErr)
 }
@@ -179,11 +185,24 @@ func physical(node *avro.SchemaNode) func(*cursor) table.Value {
 		return func(c *cursor) table.Value { return table.Value{Int: int64(c.littleEndian(8))} }
 	case "string", "bytes":
 		return func(c *cursor) table.Value { return table.Value{Bytes: c.take(c.number())} }
+	case "fixed":
+		if node.Size > 0 { // as no item of an array may be empty
+			return func(c *cursor) table.Value { return table.Value{Bytes: c.take(int64(node.Size))} }
+		}
+	case "enum":
+		return func(c *cursor) table.Value {
+			symbol := c.number()
+			if uint64(symbol) >= uint64(len(node.Symbols)) {
+				c.fail(errMalformed)
+				return table.Value{}
+			}
+			return table.Value{Bytes: []byte(node.Symbols[symbol])}
+		}
 	}
 	return nil
 }
 
-func compileScalar(node *avro.SchemaNode, written, wanted *table.Type) (decoder, error) {
+func (cc compiler) compileScalar(node *avro.SchemaNode, written, wanted *table.Type) (decoder, error) {
 	read := physical(node)
 	if read == nil {
 		return nil, table.Unsupportedf("the Avro type %s is not supported here", node.Type)
@@ -191,12 +210,8 @@ func compileScalar(node *avro.SchemaNode, written, wanted *table.Type) (decoder,
 	if wanted == nil {
 		return func(c *cursor) column.Cell { return column.Cell{Value: read(c)} }, nil
 	}
-	usual, err := scalarNode(*written)
-	if err != nil {
+	if err := cc.checkStored(node, *written); err != nil {
 		return nil, err
-	}
-	if node.Type != usual.Type || node.LogicalType != usual.LogicalType || node.Scale != usual.Scale {
-		return nil, table.Unsupportedf("the file does not store it as a plain %s", written)
 	}
 	convert, related := table.Convert(*written, *wanted)
 	if !related || !table.Widens(*written, *wanted) {
@@ -218,14 +233,34 @@ func compileScalar(node *avro.SchemaNode, written, wanted *table.Type) (decoder,
 	}, nil
 }
 
+func (cc compiler) checkStored(node *avro.SchemaNode, written table.Type) error {
+	if cc.derived {
+		return nil
+	}
+	usual, err := scalarNode(written)
+	if err == nil && (node.Type != usual.Type || node.LogicalType != usual.LogicalType || node.Scale != usual.Scale) {
+		return table.Unsupportedf("the file does not store it as a plain %s", written)
+	}
+	return err
+}
+
 // decimalOf takes the unscaled value in big-endian two's complement.
 func decimalOf(t table.Type, stored []byte) (table.Value, error) {
-	form, fits := table.AppendLongDecimal(nil, stored)
-	if !fits || !t.InBytes() && len(stored) > 8 {
-		return table.Null(), errMalformed
+	if !t.InBytes() && len(stored) > 0 && len(stored) <= 8 {
+		units := int64(int8(stored[0]))
+		for _, b := range stored[1:] {
+			units = units<<8 | int64(b)
+		}
+		return table.Value{Int: units}, nil
 	}
-	if t.InBytes() {
+	form, fits := table.AppendLongDecimal(nil, stored)
+	if t.InBytes() && fits {
 		return table.Value{Bytes: form}, nil
 	}
-	return table.Value{Int: int64(binary.BigEndian.Uint64(form[8:]))}, nil
+	if fits { // a fixed width may be more than the digits need
+		if value, fits := t.FromUnits(table.Type{Kind: table.Decimal, Precision: 38}.Units(table.Value{Bytes: form})); fits {
+			return value, nil
+		}
+	}
+	return table.Null(), errMalformed
 }

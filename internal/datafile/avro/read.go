@@ -38,7 +38,7 @@ func NewReader(name string, file io.ReaderAt, size int64, written, wanted table.
 		return nil, r.named(errors.Join(errMalformed, err))
 	}
 	root := schema.Root()
-	r.row, err = compile(root.ExpandReferences(), structOf(written), structOf(wanted), 0)
+	r.row, err = compiler{}.compile(root.ExpandReferences(), structOf(written), structOf(wanted), 0)
 	return r, r.named(err)
 }
 

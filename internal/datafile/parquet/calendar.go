@@ -60,17 +60,24 @@ func calendarOf(entries map[string]string, physical format.Type) table.Calendar 
 	return table.GregorianCalendar
 }
 
-// calendarsAgreeFrom returns the time from which Spark shifts no value of a leaf, if it shifts any.
-func calendarsAgreeFrom(s *source) (time.Time, bool) {
-	t := s.leaf.Type
+// CalendarsAgreeFrom returns the time from which Spark shifts no value of a type, if it shifts any.
+func CalendarsAgreeFrom(t table.Type) (time.Time, bool) {
 	switch {
-	case s.from == nil || s.absent:
 	case t.Kind == table.Date:
 		return time.Date(1582, 10, 15, 0, 0, 0, 0, time.UTC), true
-	case t.Kind == table.Timestamp && (t.Zoned || s.from.element.Type.V == format.Int96):
+	case t.Kind == table.Timestamp && t.Zoned:
 		return time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC), true // before it, the zones' offsets differ too
 	}
 	return time.Time{}, false
+}
+
+func calendarsAgreeFrom(s *source) (time.Time, bool) {
+	if s.from == nil || s.absent {
+		return time.Time{}, false
+	}
+	t := s.leaf.Type
+	t.Zoned = t.Zoned || s.from.element.Type.V == format.Int96
+	return CalendarsAgreeFrom(t)
 }
 
 // least returns a lower bound of a chunk's values, or null if it has none. It reads them if the footer does not tell.

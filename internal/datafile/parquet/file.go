@@ -41,7 +41,12 @@ func Open(ctx context.Context, store storage.Store, name string) (*File, error) 
 	if err != nil {
 		return nil, err
 	}
-	f := &File{name: name, file: file, distant: store.Traits().Remote}
+	return Read(name, file, store.Traits().Remote)
+}
+
+// Read reads the footer of a file that is open, and closes that if it fails. distant says that each read is a request.
+func Read(name string, file storage.File, distant bool) (*File, error) {
+	f := &File{name: name, file: file, distant: distant}
 	if err := f.readFooter(); err != nil {
 		f.Close()
 		return nil, err

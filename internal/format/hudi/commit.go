@@ -55,7 +55,7 @@ func (tx *transaction) writeMetadata(ctx context.Context, now *View, change tabl
 	if err := tx.lease.check(ctx); err != nil {
 		return err
 	}
-	return writer.updateMetadata(ctx, indexes, tx.instant, change, held.Check)
+	return writer.updateMetadata(ctx, indexes.changedBy(tx.action), tx.instant, change, held.Check)
 }
 
 // describe returns the metadata of a commit that adds the change's files.
@@ -66,6 +66,17 @@ func describe(operation string, change table.Change, extra map[string]string) *t
 			name, _ := slice.Parse(path.Base(file.Path), 0)
 			stat := timeline.WriteStat{FileID: name.FileID, Path: file.Path, Previous: "null", Rows: file.Rows, Size: file.Size}
 			commit.Written[replacement.Slot.Dir] = append(commit.Written[replacement.Slot.Dir], stat)
+		}
+	}
+	return commit
+}
+
+func describeClustering(change table.Change, extra map[string]string) *timeline.Metadata {
+	commit := describe(timeline.Cluster, change, extra)
+	commit.Replaced = map[string][]string{}
+	for _, replacement := range change {
+		for _, file := range replacement.Removed {
+			commit.Replaced[file.Slot.Dir] = append(commit.Replaced[file.Slot.Dir], fileIDOf(file))
 		}
 	}
 	return commit
@@ -97,12 +108,9 @@ func (tx *transaction) complete(ctx context.Context, checked *View, change table
 	if err != nil {
 		return err
 	}
-	commit := describe(timeline.Cluster, change, extra)
-	commit.Replaced = map[string][]string{}
-	for _, replacement := range change {
-		for _, file := range replacement.Removed {
-			commit.Replaced[file.Slot.Dir] = append(commit.Replaced[file.Slot.Dir], fileIDOf(file))
-		}
+	commit := describeClustering(change, extra)
+	if tx.action == timeline.Compaction {
+		commit = describeCompaction(change, extra)
 	}
 	content, err := tx.timeline.Encode(commit)
 	if err != nil {
@@ -134,7 +142,7 @@ func (tx *transaction) complete(ctx context.Context, checked *View, change table
 	if err := held.Check(ctx); err != nil {
 		return err
 	}
-	name := tx.timeline.Path(timeline.Clustering, timeline.Completed, tx.instant, completion)
+	name := tx.timeline.Path(tx.action, timeline.Completed, tx.instant, completion)
 	err = storage.Publish(ctx, tx.store, name, content)
 	switch {
 	case errors.Is(err, fs.ErrExist):

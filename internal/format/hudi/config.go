@@ -6,11 +6,14 @@ import (
 	"math"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/format/hudi/bloom"
+	"lakecomb/internal/format/hudi/deltalog"
 	"lakecomb/internal/format/hudi/timeline"
 	"lakecomb/internal/option"
 	"lakecomb/internal/storage"
@@ -40,6 +43,12 @@ type config struct {
 	// gregorian is set if the readers take dates as they are, in a file that names no calendar.
 	gregorian                 bool
 	statsColumns, rollingKeys []string
+	// operations is set if rows have a sixth meta field, which says what kind of change they are.
+	operations bool
+
+	merging    deltalog.Rules
+	compaction compactionRules
+	upkeep     upkeepRules
 }
 
 func newConfig(stored, overrides map[string]string, lock string) (*config, error) {
@@ -72,13 +81,21 @@ func newConfig(stored, overrides map[string]string, lock string) (*config, error
 		rollingKeys:   text.SplitList(o.Text("", optRollingKeys)),
 		statsColumns:  text.SplitList(o.Text("", optStatsColumns)),
 	}
+	c.operations = o.Flag(false, optOperations, optFlinkChangelog)
+	c.merging = deltalog.NewRules(o, c.version)
+	c.compaction = newCompactionRules(o)
+	c.upkeep = newUpkeepRules(o)
 	c.settings.Overrides = overrides
+	c.settings.ServicesOff = !o.Flag(true, optServices)
+	c.settings.StatesRetention = c.upkeep.stated
+	c.settings.OwnCleaner = true
+	c.settings.HasLogs = strings.EqualFold(stored[keyType], "MERGE_ON_READ")
 	const maxBloomBits = 1 << 30
 	rate := c.bloom.FalsePositives
 	switch {
 	case o.Err != nil || given.Err != nil:
 		return nil, cmp.Or(given.Err, o.Err)
-	case slices.ContainsFunc([]string{keyTimelinePath, keyHistoryPath, keyIndexDefs}, func(key string) bool { return !filepath.IsLocal(cmp.Or(stored[key], ".")) }):
+	case slices.ContainsFunc([]string{keyTimelinePath, keyHistoryPath, keyArchivePath, keyIndexDefs}, func(key string) bool { return !filepath.IsLocal(cmp.Or(stored[key], ".")) }):
 		return nil, fmt.Errorf("%s: a path in it leads outside the table", propertiesFile)
 	case c.version > 9:
 		return nil, table.Unsupportedf("table version %d is newer than those that Lakecomb knows: 6, 8 and 9", c.version)
@@ -93,10 +110,28 @@ func newConfig(stored, overrides map[string]string, lock string) (*config, error
 	return c, nil
 }
 
-func positive(o *option.Reader, fallback int, key string) int {
-	return option.Get(o, fallback, "a whole number above zero", func(string) (int, bool) {
-		n := o.Number(fallback, key)
-		return n, n > 0 && n <= math.MaxInt32
+func positive(o *option.Reader, fallback int, keys ...string) int {
+	return option.Get(o, fallback, "a whole number above zero", func(text string) (int, bool) {
+		n, err := strconv.Atoi(text)
+		return n, err == nil && n > 0 && n <= math.MaxInt32
+	}, keys...)
+}
+
+// oneOf returns one of some words in capitals, of which the first is the default.
+func oneOf(o *option.Reader, words []string, keys ...string) string {
+	return option.Get(o, words[0], "one of "+strings.Join(words, ", "), func(text string) (string, bool) {
+		return strings.ToUpper(text), slices.Contains(words, strings.ToUpper(text))
+	}, keys...)
+}
+
+// wholeMatch returns a pattern that must match all of a text, as Java's do, or nil if none is given.
+func wholeMatch(o *option.Reader, key string) *regexp.Regexp {
+	return option.Get(o, nil, "a regular expression", func(text string) (*regexp.Regexp, bool) {
+		if text == "" {
+			return nil, true
+		}
+		pattern, err := regexp.Compile("^(?:" + text + ")$")
+		return pattern, err == nil
 	}, key)
 }
 

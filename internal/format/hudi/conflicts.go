@@ -15,7 +15,7 @@ import (
 
 // recheck reads the table anew, and makes sure that an instant may still replace some files.
 // An empty instant is one that is yet to be requested.
-func (v *View) recheck(ctx context.Context, instant string, files []table.DataFile) (*View, error) {
+func (v *View) recheck(ctx context.Context, action, instant string, files []table.DataFile) (*View, error) {
 	now, err := v.newestView(ctx)
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (v *View) recheck(ctx context.Context, instant string, files []table.DataFi
 		return nil, table.Conflictf("another writer changed the table's version")
 	}
 	if own := now.timeline.Write(instant); instant != "" && (own == nil || own.State == timeline.Completed || own.Shared ||
-		own.Files[timeline.Requested] != v.timeline.Path(timeline.Clustering, timeline.Requested, instant, "")) {
+		own.Files[timeline.Requested] != v.timeline.Path(action, timeline.Requested, instant, "")) {
 		return nil, table.Conflictf("another writer took over or removed the instant %s", instant)
 	}
 	if err := v.checkRollbacks(ctx, now.timeline, instant); err != nil {
@@ -42,20 +42,34 @@ func (v *View) recheck(ctx context.Context, instant string, files []table.DataFi
 	var lost []string
 	var cause string
 	for _, file := range files {
-		partition := file.Slot.Dir
-		id := fileIDOf(file)
-		if s := now.files.find(partition, id); s == nil || !reflect.DeepEqual(s.Slice, v.files.find(partition, id).Slice) {
+		var reason string
+		if action == timeline.Compaction {
+			reason = now.compactionLost(instant, file)
+		} else {
+			reason = now.clusteringLost(instant, file, v.files)
+		}
+		if reason != "" {
 			lost = append(lost, file.Path)
-			cause = "another writer changed or replaced " + file.Path
-		} else if reason := now.files.pending.holder(partition, id, instant); reason != "" {
-			lost = append(lost, file.Path)
-			cause = file.Path + ": " + reason
+			cause = reason
 		}
 	}
 	if len(lost) > 0 {
 		return nil, table.Lostf(lost, "%s", cause)
 	}
 	return now, nil
+}
+
+// clusteringLost says why a clustering may no longer replace a slice of an earlier view, if it may not.
+func (v *View) clusteringLost(instant string, file table.DataFile, earlier *fileSystemView) string {
+	partition, id := file.Slot.Dir, fileIDOf(file)
+	s := v.files.find(partition, id)
+	if s == nil || !reflect.DeepEqual(s.Slice, earlier.find(partition, id).Slice) || !file.Logs.Unchanged(s.logsOf(partition, s.Logs, "")) {
+		return "another writer changed or replaced " + file.Path
+	}
+	if reason := v.files.pending.holder(partition, id, instant); reason != "" {
+		return file.Path + ": " + reason
+	}
+	return ""
 }
 
 // checkRollbacks fails with ErrConflict if a rollback names an instant. Hudi's removes the instant's files first

@@ -62,7 +62,7 @@ func (Format) Create(store storage.Store, definition table.Definition) (table.Ne
 	if t.config, err = newConfig(stored, given, lock.None); err != nil {
 		return nil, err
 	}
-	if t.schema, err = parseSchema(map[string]string{schemaEntry: stored[keyCreateSchema]}, t.config.paths); err != nil {
+	if t.schema, err = parseSchema(map[string]string{schemaEntry: stored[keyCreateSchema]}, t.config); err != nil {
 		return nil, err
 	}
 	for _, key := range keys {
@@ -112,12 +112,12 @@ func checkDefinition(definition table.Definition, keys []int) error {
 func versionProperties(version int, name, kind string) map[string]string {
 	properties := map[string]string{
 		keyName: name, keyType: kind, keyVersion: strconv.Itoa(version), keyDropPartitions: "false",
-		"hoodie.timeline.layout.version": "1", "hoodie.archivelog.folder": "archived",
+		"hoodie.timeline.layout.version": "1", keyArchivePath: "archived",
 	}
 	if version >= 8 {
 		maps.Copy(properties, map[string]string{
 			"hoodie.timeline.layout.version": "2", keyTimelinePath: "timeline", keyHistoryPath: "history",
-			"hoodie.archivelog.folder": "history", "hoodie.table.initial.version": strconv.Itoa(version),
+			keyArchivePath: "history", "hoodie.table.initial.version": strconv.Itoa(version),
 			keyMergeMode: "COMMIT_TIME_ORDERING",
 		})
 	}
@@ -212,7 +212,8 @@ func (t *newTable) chooseIndexes(o *option.Reader) (err error) {
 	if modern && len(t.config.paths.fields) > 0 {
 		x.partitions = append(x.partitions, metadata.PartitionStats)
 	}
-	x.columns, err = t.statsColumns(t.config.statsColumns)
+	x.columns = t.statsColumns(t.config.statsColumns)
+	x.nested, err = t.statsLeaves(t.config.statsColumns)
 	if err != nil || !modern {
 		return err
 	}
@@ -248,13 +249,13 @@ func (t *newTable) describeIndexes(ctx context.Context, instant string) error {
 			return err
 		}
 	}
-	if c.version >= 8 && len(x.columns) > 0 {
+	if c.version >= 8 && len(x.columns)+len(x.nested) > 0 {
 		const name = metadata.ColumnStats
 		stats := definition{
 			Name:     name,
 			Type:     name,
 			Function: name,
-			Columns:  t.schema.columns.Select(x.columns).Names(),
+			Columns:  metadata.Names(t.indexedColumns(x)),
 			Options:  map[string]string{},
 		}
 		if x.typed {

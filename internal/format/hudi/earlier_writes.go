@@ -26,7 +26,7 @@ func (tx *transaction) takeTurn(ctx context.Context, removed []table.DataFile) (
 			return nil, nil, err
 		}
 		var earlier *pendingInstant
-		now, err := tx.view.recheck(ctx, tx.instant, removed)
+		now, err := tx.view.recheck(ctx, tx.action, tx.instant, removed)
 		if err == nil && len(held) > 0 {
 			earlier, err = tx.earlierWrite(ctx, now.files.pending)
 		}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"lakecomb/internal/format/hudi/deltalog"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
@@ -141,7 +142,7 @@ func (v version) rename(t table.Type) table.Type {
 // fileCheck returns what refuses the files whose rows depend on who reads them.
 func (s *schema) fileCheck(schemas map[int64]table.Schema) func(table.DataFile, table.Footer) error {
 	return func(file table.DataFile, footer table.Footer) error {
-		problem := s.compare(schemas[file.SchemaID], footer.Schema, table.Struct)
+		problem := s.problemWith(file.SchemaID, schemas[file.SchemaID], footer.Schema)
 		column, err := footer.OldDates(table.JulianCalendar)
 		if err != nil {
 			return err
@@ -152,13 +153,6 @@ func (s *schema) fileCheck(schemas map[int64]table.Schema) func(table.DataFile, 
 				column,
 			)
 		}
-		if file.SchemaID == beforeHistory && len(s.history) > 0 && !reflect.DeepEqual(schemas[0], s.columns[:len(schemas[0])]) {
-			problem = "it is older than the history of the table's columns, which have changed since"
-		}
-		if slices.Contains(footer.Schema.Names(), "_hoodie_operation") &&
-			!slices.Contains(s.columns.Names(), "_hoodie_operation") {
-			problem = "its rows are a changelog, with the column _hoodie_operation"
-		}
 		if problem != "" {
 			return table.Unsupportedf(
 				"%s: %s; OptimizeOptions.ScheduleOnly writes a plan for Hudi to rewrite it",
@@ -168,6 +162,19 @@ func (s *schema) fileCheck(schemas map[int64]table.Schema) func(table.DataFile, 
 		}
 		return nil
 	}
+}
+
+// problemWith says why the rows of a file or a log block depend on who reads them, if they do.
+func (s *schema) problemWith(schemaID int64, wanted, stored table.Schema) string {
+	if slices.Contains(stored.Names(), deltalog.OperationColumn) && !slices.Contains(s.columns.Names(), deltalog.OperationColumn) {
+		return fmt.Sprintf("its rows are a changelog, with the column %s, but the option %s is not true", deltalog.OperationColumn, optOperations)
+	}
+	if schemaID == beforeHistory && len(s.history) > 0 {
+		if first := s.history[0].rename(table.Type{Kind: table.Struct, Fields: s.columns}).Fields; !reflect.DeepEqual(first, []table.Field(s.columns[:len(first)])) {
+			return "it is older than the history of the table's columns, which have changed since"
+		}
+	}
+	return s.compare(wanted, stored, table.Struct)
 }
 
 // compare describes the first field that Hudi's readers would not give as the file stores it.

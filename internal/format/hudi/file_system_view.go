@@ -3,6 +3,7 @@ package hudi
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,10 @@ const partitionMarker = ".hoodie_partition_metadata"
 
 // fileSystemView is the live file slices of one version.
 type fileSystemView struct {
+	// asOf is the commit after which it shows the table, or empty for the newest.
+	asOf string
+	// unmergeable says why Lakecomb can apply no log.
+	unmergeable error
 	// partitions has the slices of each path, in order of file ID.
 	partitions map[string][]fileSlice
 	// metadata is nil if the table has no metadata table.
@@ -36,6 +41,11 @@ type fileSlice struct {
 	rows int64
 	// listed is set if an active commit names the base file.
 	listed, replaced bool
+	// stated has the greatest size that an active commit gives each log, and changed is the newest such commit.
+	stated  map[string]int64
+	changed string
+	// missingLog names a log that a commit wrote, if it is not there.
+	missingLog string
 }
 
 func (v *fileSystemView) find(partition, fileID string) *fileSlice {
@@ -55,7 +65,7 @@ type viewReader struct{ *Table }
 
 // readView returns the slices after the commit asOf, or if that is empty the newest.
 func (r viewReader) readView(ctx context.Context, asOf string) (v *fileSystemView, err error) {
-	v = &fileSystemView{partitions: map[string][]fileSlice{}}
+	v = &fileSystemView{asOf: asOf, unmergeable: r.unmergeable(), partitions: map[string][]fileSlice{}}
 	lost, err := recovery(r).lostJobs(ctx)
 	if err != nil {
 		return nil, err
@@ -64,7 +74,9 @@ func (r viewReader) readView(ctx context.Context, asOf string) (v *fileSystemVie
 	add := func(partition string, files []slice.File) {
 		files = slices.DeleteFunc(
 			files,
-			func(f slice.File) bool { return len(strays) > 0 && strays[path.Join(partition, f.Name)] },
+			func(f slice.File) bool {
+				return f.HoldsChanges() || len(strays) > 0 && strays[path.Join(partition, f.Name)]
+			},
 		)
 		latest := slice.Latest(files, r.timeline, asOf)
 		v.partitions[partition] = make([]fileSlice, len(latest))
@@ -113,7 +125,7 @@ func (v *fileSystemView) list(ctx context.Context, add func(string, []slice.File
 				path.Dir(name) != path.Join(partition, ".") {
 				return fmt.Errorf("%s: it lists the file %q, which is not in a partition of the table", metadata.Root, name)
 			}
-			if file, ok := slice.Parse(name, size); ok {
+			if file, ok := slice.ParseAny(name, size); ok {
 				files = append(files, file)
 			} else if strings.HasSuffix(name, externalSuffix) {
 				v.foreign = max(v.foreign, path.Join(partition, name))
@@ -136,18 +148,15 @@ func (r viewReader) walk(ctx context.Context, add func(string, []slice.File)) er
 				entries,
 				func(e storage.Entry) bool { return strings.HasPrefix(e.Name, partitionMarker) },
 			)
-			var files []slice.File
 			mu.Lock()
 			defer mu.Unlock()
 			for _, entry := range entries {
 				if entry.Dir && entry.Name != metaDir && (!isPartition || dirs[i] == "") {
 					below = append(below, path.Join(dirs[i], entry.Name))
-				} else if file, ok := slice.Parse(entry.Name, entry.Size); ok && !entry.Dir {
-					files = append(files, file)
 				}
 			}
 			if isPartition {
-				add(dirs[i], files)
+				add(dirs[i], filesAmong(entries))
 			}
 			return err
 		})
@@ -157,4 +166,50 @@ func (r viewReader) walk(ctx context.Context, add func(string, []slice.File)) er
 		}
 	}
 	return nil
+}
+
+// addEarlierLogs gives the slices those logs whose commits began before their base file's and completed after it:
+//
+//	delta commit   |-----------------|
+//	compaction            |------------------|      its plan does not have the delta commit's log
+//
+// As in Hudi, a log whose commit the archive lacks counts too.
+func (r viewReader) addEarlierLogs(ctx context.Context, v *fileSystemView) error {
+	wanted := map[string]bool{}
+	for _, all := range v.partitions {
+		for i := range all {
+			for _, log := range all[i].Earlier {
+				wanted[log.Instant] = true
+			}
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	completions, err := r.archive().Completions(ctx, slices.Sorted(maps.Keys(wanted)))
+	if err != nil {
+		return err
+	}
+	for _, all := range v.partitions {
+		for i := range all {
+			s := &all[i]
+			late := slices.DeleteFunc(s.Earlier, func(log slice.File) bool {
+				completion, known := completions[log.Instant]
+				return known && completion < s.Base.Instant
+			})
+			s.Logs = slices.Concat(late, s.Logs)
+			s.Earlier = nil
+		}
+	}
+	return nil
+}
+
+// filesAmong returns the base files and logs in a partition's folder.
+func filesAmong(entries []storage.Entry) (files []slice.File) {
+	for _, entry := range entries {
+		if file, ok := slice.ParseAny(entry.Name, entry.Size); ok && !entry.Dir {
+			files = append(files, file)
+		}
+	}
+	return files
 }

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format"
 	"lakecomb/internal/format/hudi/timeline"
 	"lakecomb/internal/option"
@@ -45,11 +46,13 @@ type Table struct {
 type Format struct{}
 
 var (
-	_ format.Format   = Format{}
-	_ table.Sweeper   = (*Table)(nil)
-	_ table.Recoverer = (*Table)(nil)
-	_ table.Scheduler = (*View)(nil)
-	_ table.Announcer = (*View)(nil)
+	_ format.Format      = Format{}
+	_ table.Sweeper      = (*Table)(nil)
+	_ table.Recoverer    = (*Table)(nil)
+	_ table.Expirer      = (*Table)(nil)
+	_ datafile.LogSource = (*Table)(nil)
+	_ table.LogPlanner   = (*View)(nil)
+	_ table.Announcer    = (*View)(nil)
 )
 
 // Name implements [format.Format].
@@ -129,7 +132,7 @@ func open(ctx context.Context, store storage.Store, options format.OpenOptions, 
 	if options.Branch != "" && options.Branch != "main" {
 		return nil, table.Usagef("a Hudi table has no branches")
 	}
-	overrides, err := option.Overrides(options.Options, options.Properties, jobOptions, "Hudi")
+	overrides, err := option.Overrides(options.Options, options.Properties, slices.Concat(jobOptions, serviceOptions), "Hudi")
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"lakecomb/internal/column"
 	"lakecomb/internal/format/hudi/metadata"
+	"lakecomb/internal/format/hudi/timeline"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
@@ -19,6 +21,10 @@ type indexes struct {
 	partitions []string
 	// columns are those that have statistics.
 	columns []int
+	// nested are the leaves within structs that have statistics.
+	nested []int
+	// keysByPartition is set for a record index that has file groups for each partition.
+	keysByPartition bool
 	// typed and typedPartitions are set for statistics in version 2 of their index.
 	typed, typedPartitions bool
 }
@@ -93,22 +99,22 @@ func (w metadataWriter) readIndexes(ctx context.Context) (x indexes, err error) 
 		stats.Columns = c.statsColumns
 	}
 	if c.has(metadata.ColumnStats) {
-		x.columns, err = w.statsColumns(stats.Columns)
+		x.columns = w.statsColumns(stats.Columns)
+		x.nested, err = w.statsLeaves(stats.Columns)
 	}
+	x.keysByPartition = defined.ByName[metadata.RecordIndex].Options["isPartitioned"] == "true"
 	return x, err
 }
 
 func (w metadataWriter) checkIndex(name string, defined definition) error {
 	var problem string
 	switch {
-	case !slices.Contains([]string{metadata.Files, metadata.ColumnStats, metadata.PartitionStats, metadata.RecordIndex}, name):
+	case !slices.Contains([]string{metadata.Files, metadata.ColumnStats, metadata.PartitionStats, metadata.RecordIndex, metadata.BloomFilters}, name):
 	case !w.config.has(metadata.Files):
 		problem = " without the listing of files"
 	case !slices.Contains([]string{"", "V1", "V2"}, defined.Version):
 		problem = " in version " + defined.Version
-	case name == metadata.RecordIndex && defined.Options["isPartitioned"] == "true":
-		problem = " split by partition"
-	case name == metadata.RecordIndex && !w.config.metaFields:
+	case (name == metadata.RecordIndex || name == metadata.BloomFilters) && !w.config.metaFields:
 		problem = " without meta fields"
 	default:
 		return nil
@@ -117,17 +123,60 @@ func (w metadataWriter) checkIndex(name string, defined definition) error {
 }
 
 // statsColumns returns the named columns that still exist, or without names all that can have statistics.
-func (w metadataWriter) statsColumns(names []string) (columns []int, err error) {
+func (w metadataWriter) statsColumns(names []string) (columns []int) {
 	for c, column := range w.schema.columns {
 		if column.Type.Scalar() && (len(names) == 0 || slices.Contains(names, column.Name)) {
 			columns = append(columns, c)
 		}
-		if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, column.Name+".") }); i >= 0 {
-			return nil, table.Unsupportedf(
-				"the index column_stats covers the nested field %q, which Lakecomb cannot keep right",
-				names[i],
-			)
+	}
+	return columns
+}
+
+// statsLeaves returns the leaves of the named fields within structs.
+func (w metadataWriter) statsLeaves(names []string) (leaves []int, err error) {
+	for i, leaf := range column.Leaves(w.schema.columns) {
+		if len(leaf.Path) > 1 && leaf.MaxRep == 0 && slices.Contains(names, dotted(leaf.Path)) {
+			leaves = append(leaves, i)
+		}
+		collection := slices.IndexFunc(leaf.Path, func(f table.Field) bool { return f.Type.Kind == table.List || f.Type.Kind == table.Map })
+		for _, name := range names {
+			if collection >= 0 && strings.HasPrefix(name, dotted(leaf.Path[:collection+1])+".") {
+				return nil, table.Unsupportedf("the index column_stats covers %q, within a list or a map, which Lakecomb cannot keep right", name)
+			}
 		}
 	}
-	return columns, nil
+	return leaves, nil
+}
+
+func dotted(path table.Schema) string { return strings.Join(path.Names(), ".") }
+
+// indexedColumns returns the columns that have statistics, and then the nested fields.
+func (w metadataWriter) indexedColumns(x indexes) []metadata.Column {
+	columns := w.schema.statsColumns(x.columns)
+	if len(x.nested) == 0 {
+		return columns
+	}
+	leaves := column.Leaves(w.schema.columns)
+	for _, i := range x.nested {
+		path := leaves[i].Path
+		columns = append(columns, metadata.Column{Name: dotted(path), Type: leaves[i].Type, Fixed: w.schema.widths[path[len(path)-1].ID] > 0})
+	}
+	return columns
+}
+
+func (s *schema) statsColumns(positions []int) (columns []metadata.Column) {
+	for _, field := range s.columns.Select(positions) {
+		columns = append(columns, metadata.Column{Name: field.Name, Type: field.Type, Fixed: s.widths[field.ID] > 0})
+	}
+	return columns
+}
+
+func (x indexes) has(partition string) bool { return slices.Contains(x.partitions, partition) }
+
+// changedBy returns the indexes that an action changes. A compaction leaves each key in its file group.
+func (x indexes) changedBy(action string) indexes {
+	if action == timeline.Compaction {
+		x.partitions = slices.DeleteFunc(slices.Clone(x.partitions), func(name string) bool { return name == metadata.RecordIndex })
+	}
+	return x
 }

@@ -2,6 +2,7 @@ package hudi
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 
@@ -31,3 +32,12 @@ func isOurs(file slice.File) bool {
 	mark, _ := markOf(file.Token)
 	return mark != 0
 }
+
+// isClustered reports whether a base file is from one of Lakecomb's clusterings. That of a compaction has no recipe.
+func isClustered(file slice.File) bool {
+	mark, recipe := markOf(file.Token)
+	return mark > table.Merged || recipe != 0
+}
+
+// compactionToken returns a write token that no other attempt at the same compaction has, since the rest of the name is given.
+func compactionToken() string { return token(int64(rand.Int32()), table.Merged, 0) }

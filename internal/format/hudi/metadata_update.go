@@ -10,6 +10,7 @@ import (
 
 	"lakecomb/internal/column"
 	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/format/hudi/bloom"
 	"lakecomb/internal/format/hudi/metadata"
 	"lakecomb/internal/format/hudi/slice"
 	"lakecomb/internal/table"
@@ -18,15 +19,10 @@ import (
 // metadataWriter keeps the metadata table right through a commit.
 type metadataWriter struct{ *View }
 
-// updateMetadata writes the metadata table's delta commit for a change. The table's view must be
-// the newest, and the columns those that the new files were written with. It writes nothing unless
-// held, which it asks once the records are ready, says that it still may.
-func (w metadataWriter) updateMetadata(
-	ctx context.Context,
-	x indexes,
-	instant string,
-	change table.Change,
-	held func(context.Context) error,
+// commitMetadata writes the metadata table's delta commit for an instant. The table's view must be the newest.
+// It writes nothing unless held, which it asks once the records are ready, says that it still may.
+func (w metadataWriter) commitMetadata(
+	ctx context.Context, x indexes, instant string, held func(context.Context) error, fill func(*metadata.Update) error,
 ) error {
 	if len(x.partitions) == 0 {
 		return nil
@@ -36,45 +32,123 @@ func (w metadataWriter) updateMetadata(
 		return err
 	}
 	defer u.Close()
-	sizes := map[string]map[string]int64{}
-	for _, replacement := range change {
-		partition := replacement.Slot.Dir
-		for _, file := range replacement.Added {
-			if sizes[partition] == nil {
-				sizes[partition] = map[string]int64{}
-			}
-			sizes[partition][path.Base(file.Path)] = file.Size
-			for _, c := range x.columns {
-				if err := skipUnfit(
-					u.AddFileStats(partition, path.Base(file.Path), w.statsColumn(c), statsOf(file, c), x.typed),
-				); err != nil {
-					return err
-				}
-			}
-			if slices.Contains(x.partitions, metadata.RecordIndex) {
-				if err := w.locateKeys(ctx, u, partition, file); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	if err := u.AddFiles(sizes); err != nil {
+	if err := fill(u); err != nil {
 		return err
-	}
-	// Records apply in the order of their instants. These would replace those of an earlier write that
-	// has yet to complete, and leave out its rows.
-	if earlier := w.files.pending.running(
-		instant,
-	); slices.Contains(x.partitions, metadata.PartitionStats) &&
-		(earlier == nil || earlier.Time > instant) {
-		if err := w.updatePartitionStats(ctx, u, x, change); err != nil {
-			return err
-		}
 	}
 	if err := held(ctx); err != nil {
 		return err
 	}
 	return u.Commit(ctx, instant, w.clock())
+}
+
+// updateMetadata commits the records for a change. The table's columns must be those that the new files were written with.
+func (w metadataWriter) updateMetadata(
+	ctx context.Context, x indexes, instant string, change table.Change, held func(context.Context) error,
+) error {
+	return w.commitMetadata(ctx, x, instant, held, func(u *metadata.Update) error {
+		sizes := map[string]map[string]int64{}
+		added := map[string][]metadata.Stats{}
+		for _, replacement := range change {
+			partition := replacement.Slot.Dir
+			for _, file := range replacement.Added {
+				if sizes[partition] == nil {
+					sizes[partition] = map[string]int64{}
+				}
+				sizes[partition][path.Base(file.Path)] = file.Size
+				stats, err := w.indexFile(ctx, u, x, partition, file)
+				if err != nil {
+					return err
+				}
+				added[partition] = addStats(added[partition], w.indexedColumns(x), stats)
+			}
+		}
+		if err := u.AddFiles(sizes); err != nil {
+			return err
+		}
+		// Records apply in the order of their instants. These would replace those of an earlier write that
+		// has yet to complete, and leave out its rows.
+		if earlier := w.files.pending.running(instant); !x.has(metadata.PartitionStats) || earlier != nil && earlier.Time < instant {
+			return nil
+		}
+		return w.updatePartitionStats(ctx, u, x, change, added)
+	})
+}
+
+// indexFile adds the records for a new file, and returns its statistics. One without rows has none, as in Hudi.
+func (w metadataWriter) indexFile(
+	ctx context.Context, u *metadata.Update, x indexes, partition string, file table.NewFile,
+) (stats []metadata.Stats, err error) {
+	if file.Rows == 0 {
+		return nil, nil
+	}
+	for _, c := range x.columns {
+		stats = append(stats, metadata.Stats{Stats: file.Stats[c], Values: file.Rows, Size: file.Sizes[c]})
+	}
+	if len(x.nested) > 0 || x.has(metadata.RecordIndex) || x.has(metadata.BloomFilters) {
+		nested, err := w.indexContent(ctx, u, x, partition, file.Path)
+		if err != nil {
+			return nil, err
+		}
+		stats = append(stats, nested...)
+	}
+	for i, indexed := range w.indexedColumns(x) {
+		if err := skipUnfit(u.AddFileStats(partition, path.Base(file.Path), indexed, stats[i], x.typed)); err != nil {
+			return nil, err
+		}
+	}
+	return stats, nil
+}
+
+// indexContent adds the records for what storage says that a new file holds, and returns the statistics of its nested fields.
+func (w metadataWriter) indexContent(ctx context.Context, u *metadata.Update, x indexes, partition, name string) ([]metadata.Stats, error) {
+	file, err := parquet.Open(ctx, w.store, name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	reader, err := file.Bind(w.schema.columns, w.schema.columns, nil)
+	if err != nil {
+		return nil, err
+	}
+	base, _ := slice.Parse(path.Base(name), 0)
+	if entries := file.Entries(); x.has(metadata.BloomFilters) && entries[bloom.FilterEntry] != "" {
+		if err := u.AddBloomFilter(partition, base, entries[bloom.KindEntry], entries[bloom.FilterEntry]); err != nil {
+			return nil, err
+		}
+	}
+	if x.has(metadata.RecordIndex) {
+		if err := w.locateKeys(ctx, u, x, partition, base, reader); err != nil {
+			return nil, fmt.Errorf("the record index: %w", err)
+		}
+	}
+	return nestedStats(reader, x.nested)
+}
+
+func nestedStats(reader *parquet.Reader, leaves []int) ([]metadata.Stats, error) {
+	stats := slices.Repeat([]metadata.Stats{noRows()}, len(leaves))
+	for i, leaf := range leaves {
+		for group := range reader.RowGroups() {
+			v, err := reader.Read(group, leaf)
+			if err != nil {
+				return nil, err
+			}
+			stats[i].Add(v.Type, metadata.Stats{Stats: v.Stats().Clipped(v.Type).Sealed(v.Type), Values: int64(v.Rows())})
+		}
+	}
+	return stats, nil
+}
+
+func noRows() metadata.Stats { return metadata.Stats{Stats: table.StatsOf(table.Null(), 0)} }
+
+// addStats widens the statistics of some columns, of which there may be none yet.
+func addStats(sum []metadata.Stats, columns []metadata.Column, more []metadata.Stats) []metadata.Stats {
+	if sum == nil {
+		sum = slices.Repeat([]metadata.Stats{noRows()}, len(columns))
+	}
+	for i := range more {
+		sum[i].Add(columns[i].Type, more[i])
+	}
+	return sum
 }
 
 // skipUnfit passes over a column with values that the index cannot hold. Hudi would have failed to
@@ -86,98 +160,78 @@ func skipUnfit(err error) error {
 	return err
 }
 
-func (w metadataWriter) statsColumn(c int) metadata.Column {
-	field := w.schema.columns[c]
-	return metadata.Column{Name: field.Name, Type: field.Type, Fixed: w.schema.widths[field.ID] > 0}
-}
-
-func statsOf(file table.NewFile, c int) metadata.Stats {
-	return metadata.Stats{Stats: file.Stats[c], Values: file.Rows, Size: file.Sizes[c]}
-}
-
-// locateKeys points the record index at a new file, for the keys that storage says it holds.
-func (w metadataWriter) locateKeys(ctx context.Context, u *metadata.Update, partition string, written table.NewFile) error {
-	name, _ := slice.Parse(path.Base(written.Path), 0)
-	at, _ := w.writersClock().Parse(name.Instant)
-	locate, err := u.Locate(partition, name.FileID, at)
+// locateKeys points the record index at a new file.
+func (w metadataWriter) locateKeys(
+	ctx context.Context, u *metadata.Update, x indexes, partition string, base slice.File, reader *parquet.Reader,
+) error {
+	at, _ := w.writersClock().Parse(base.Instant)
+	locate, err := u.Locate(partition, base.FileID, at, x.keysByPartition)
 	if err != nil {
 		return err
 	}
-	file, err := parquet.Open(ctx, w.store, written.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	key := w.schema.columns.Select([]int{recordKeyColumn})
-	reader, err := file.Bind(key, key, nil)
-	for group := 0; err == nil && group < file.RowGroups(); group++ {
-		var keys *column.Vector
-		keys, err = reader.Read(group, 0)
-		if err == nil {
-			err = errors.Join(keys.EachString(column.Sequence(keys.Rows()), locate), ctx.Err())
+	for group := range reader.RowGroups() {
+		keys, err := reader.Read(group, recordKeyColumn)
+		if err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return fmt.Errorf("the record index: %w", err)
+		if err := errors.Join(keys.EachString(column.Sequence(keys.Rows()), locate), ctx.Err()); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// updatePartitionStats states the exact bounds of the changed partitions. Where some file's are not
-// known it states none, and the older ones stay true, since the rows are the same.
+// updatePartitionStats states the exact bounds of the partitions that have new files, whose own are given. Where some
+// file's are not known it states none, and the older ones stay true, since the rows are the same.
 func (w metadataWriter) updatePartitionStats(
-	ctx context.Context,
-	u *metadata.Update,
-	x indexes,
-	change table.Change,
+	ctx context.Context, u *metadata.Update, x indexes, change table.Change, added map[string][]metadata.Stats,
 ) (err error) {
-	added := map[string][]table.NewFile{}
-	removed := map[string]bool{}
-	for _, replacement := range change {
-		added[replacement.Slot.Dir] = append(added[replacement.Slot.Dir], replacement.Added...)
-		for _, file := range replacement.Removed {
-			removed[file.Path] = true
-		}
-	}
-	kept := map[string][]slice.File{}
-	for partition := range added {
-		for _, s := range w.files.partitions[partition] {
-			if s.Base.Name != "" && !removed[path.Join(partition, s.Base.Name)] {
-				kept[partition] = append(kept[partition], s.Base)
-			}
-			if len(s.Logs) > 0 {
-				kept[partition] = append(kept[partition], s.Logs...)
-			}
-		}
-	}
+	columns := w.indexedColumns(x)
+	kept := w.keptFiles(change)
 	var known metadata.FileStats
-	if len(kept) > 0 && len(x.columns) > 0 {
-		if known, err = w.files.metadata.FileStats(
-			ctx,
-			w.schema.columns.Select(x.columns),
-			slices.Collect(maps.Keys(kept)),
-		); err != nil {
+	if len(kept) > 0 && len(columns) > 0 {
+		if known, err = w.files.metadata.FileStats(ctx, columns, slices.Collect(maps.Keys(kept))); err != nil {
 			return err
 		}
 	}
-	for partition, files := range added {
-		for _, c := range x.columns {
-			field := w.schema.columns[c]
-			sum := metadata.Stats{Stats: table.StatsOf(table.Null(), 0)}
-			for _, file := range files {
-				sum.Add(field.Type, statsOf(file, c))
+	for partition, sums := range added {
+		for i, indexed := range columns {
+			for _, name := range kept[partition] {
+				stats, _ := known.Of(indexed.Name, partition, name)
+				sums[i].Add(indexed.Type, stats)
 			}
-			for _, file := range kept[partition] {
-				stats, _ := known.Of(field.Name, partition, file.Name)
-				sum.Add(field.Type, stats)
-			}
-			if !sum.Known() {
+			if !sums[i].Known() || sums[i].Values == 0 {
 				continue
 			}
-			if err := skipUnfit(u.SetPartitionStats(partition, w.statsColumn(c), sum, x.typedPartitions)); err != nil {
+			if err := skipUnfit(u.SetPartitionStats(partition, indexed, sums[i], x.typedPartitions)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// keptFiles returns the names of the base files and logs that a change leaves in its partitions.
+func (w metadataWriter) keptFiles(change table.Change) map[string][]string {
+	changed, removed := map[string]bool{}, map[string]bool{}
+	for _, replacement := range change {
+		changed[replacement.Slot.Dir] = true
+		for _, file := range replacement.Removed {
+			removed[file.Path] = true
+			for _, log := range file.Logs.All() {
+				removed[log.Path] = true
+			}
+		}
+	}
+	kept := map[string][]string{}
+	for partition := range changed {
+		for _, s := range w.files.partitions[partition] {
+			for _, file := range append([]slice.File{s.Base}, s.Logs...) {
+				if file.Name != "" && !removed[path.Join(partition, file.Name)] {
+					kept[partition] = append(kept[partition], file.Name)
+				}
+			}
+		}
+	}
+	return kept
 }

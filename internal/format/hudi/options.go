@@ -1,5 +1,7 @@
 package hudi
 
+import "lakecomb/internal/format/hudi/deltalog"
+
 // Properties of a table.
 const (
 	keyName            = "hoodie.table.name"
@@ -18,6 +20,7 @@ const (
 	keyMergeMode       = "hoodie.record.merge.mode"
 	keyTimelinePath    = "hoodie.timeline.path"
 	keyHistoryPath     = "hoodie.timeline.history.path"
+	keyArchivePath     = "hoodie.archivelog.folder"
 	keySlashedDates    = "hoodie.datasource.write.slash.separated.date.partitioning"
 	keyHiveStyle       = "hoodie.datasource.write.hive_style_partitioning"
 	keyURLEncode       = "hoodie.datasource.write.partitionpath.urlencode"
@@ -73,6 +76,44 @@ const (
 	optNewOrdering    = "hoodie.datasource.write.precombine.field"
 	optNewMetadata    = "hoodie.metadata.enable"
 	optNewColumnStats = "hoodie.metadata.index.column.stats.enable"
+)
+
+// Options of a writer's table services. Hudi 1 renamed those of the cleaner.
+const (
+	optServices       = "hoodie.table.services.enabled"
+	optOperations     = "hoodie.allow.operation.metadata.field"
+	optFlinkChangelog = "changelog.enabled"
+
+	optTrigger            = "hoodie.compact.inline.trigger.strategy"
+	optDeltaCommits       = "hoodie.compact.inline.max.delta.commits"
+	optDeltaSeconds       = "hoodie.compact.inline.max.delta.seconds"
+	optCompactionStrategy = "hoodie.compaction.strategy"
+	optTargetIO           = "hoodie.compaction.target.io"
+	optLogSizeThreshold   = "hoodie.compaction.logfile.size.threshold"
+	optLogCountThreshold  = "hoodie.compaction.logfile.num.threshold"
+	optNewestPartitions   = "hoodie.compaction.daybased.target.partitions"
+	optCompactionPattern  = "hoodie.compaction.partition.path.regex"
+
+	optCleanPolicy, optOldCleanPolicy   = "hoodie.clean.policy", "hoodie.cleaner.policy"
+	optKeepCommits, optOldKeepCommits   = "hoodie.clean.commits.retained", "hoodie.cleaner.commits.retained"
+	optKeepVersions, optOldKeepVersions = "hoodie.clean.fileversions.retained", "hoodie.cleaner.fileversions.retained"
+	optKeepHours, optOldKeepHours       = "hoodie.clean.hours.retained", "hoodie.cleaner.hours.retained"
+	optFailedWrites, optOldFailedWrites = "hoodie.clean.failed.writes.policy", "hoodie.cleaner.policy.failed.writes"
+
+	optMinActive      = "hoodie.keep.min.commits"
+	optMaxActive      = "hoodie.keep.max.commits"
+	optBeatInterval   = "hoodie.client.heartbeat.interval_in_ms"
+	optBeatMisses     = "hoodie.client.heartbeat.tolerable.misses"
+	optMetadataDeltas = "hoodie.metadata.compact.max.delta.commits"
+)
+
+// serviceOptions are those that say how a table is compacted, cleaned and archived.
+var serviceOptions = append(deltalog.Options(),
+	optServices, optOperations, optFlinkChangelog, optTrigger, optDeltaCommits, optDeltaSeconds, optCompactionStrategy, optTargetIO,
+	optLogSizeThreshold, optLogCountThreshold, optNewestPartitions, optCompactionPattern,
+	optCleanPolicy, optOldCleanPolicy, optKeepCommits, optOldKeepCommits, optKeepVersions, optOldKeepVersions,
+	optKeepHours, optOldKeepHours, optFailedWrites, optOldFailedWrites,
+	optMinActive, optMaxActive, optBeatInterval, optBeatMisses, optMetadataDeltas,
 )
 
 // jobOptions are those that -o may override. The others describe how the table's files lie, or mean

@@ -3,7 +3,6 @@ package hudi
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -124,13 +123,7 @@ func (r pathRules) path(columns table.Schema, values []table.Value) (string, err
 // partitionFilter returns what Hudi's options choose from the sorted paths, or nil if they take all.
 func partitionFilter(o *option.Reader) func(dirs []string) []string {
 	selected := text.SplitList(o.Text("", optSelected))
-	pattern := option.Get(o, nil, "a regular expression", func(text string) (*regexp.Regexp, bool) {
-		if text == "" {
-			return nil, true
-		}
-		pattern, err := regexp.Compile("^(?:" + text + ")$")
-		return pattern, err == nil
-	}, optPattern)
+	pattern := wholeMatch(o, optPattern)
 	mode := option.Get(o, "NONE", "NONE, RECENT_DAYS, SELECTED_PARTITIONS or DAY_ROLLING", func(text string) (string, bool) {
 		text = strings.ToUpper(text)
 		return text, slices.Contains([]string{"NONE", "RECENT_DAYS", "SELECTED_PARTITIONS", "DAY_ROLLING"}, text)

@@ -10,6 +10,8 @@ import (
 // pendingInstant is the file groups that a pending instant may change.
 type pendingInstant struct {
 	*timeline.Instant
+	// compacting has the slices of a compaction, or of a log compaction.
+	compacting []timeline.SliceInfo
 	reason     string
 	groups     map[[2]string]bool // by partition and file ID
 	partitions map[string]bool
@@ -46,9 +48,7 @@ func (r viewReader) readPending(ctx context.Context) (all pendingInstants, err e
 		case timeline.Restore:
 			c.everything = true
 		case timeline.Compaction, timeline.LogCompaction:
-			var slices []timeline.SliceInfo
-			slices, err = r.timeline.Compacting(ctx, instant)
-			c.take(slices)
+			err = r.readCompacting(ctx, c)
 		case timeline.Clustering, timeline.ReplaceCommit:
 			err = r.readReplacing(ctx, c)
 		default:
@@ -131,6 +131,34 @@ func (all pendingInstants) running(except string) *pendingInstant {
 		waits := c.idle ||
 			c.State == timeline.Requested && (c.Action == timeline.Compaction || c.Action == timeline.LogCompaction)
 		if c.Time != except && !waits && !c.abandoned {
+			return c
+		}
+	}
+	return nil
+}
+
+func (r viewReader) readCompacting(ctx context.Context, c *pendingInstant) (err error) {
+	if c.compacting, err = r.timeline.Compacting(ctx, c.Instant); err != nil {
+		return err
+	}
+	c.take(c.compacting)
+	if c.Action == timeline.LogCompaction {
+		return nil
+	}
+	left, err := recovery(r).abandoned(ctx, c.Time)
+	c.idle = c.State == timeline.Requested || left != nil
+	if c.idle {
+		c.reason += "; Compact runs that plan"
+	} else {
+		c.reason += "; if its executor has died, Expire frees the plan"
+	}
+	return err
+}
+
+// planHolding returns the pending compaction or clustering whose plan has a file group, if any.
+func (all pendingInstants) planHolding(partition, fileID string) *pendingInstant {
+	for _, c := range all {
+		if (c.plan != nil || c.compacting != nil) && c.groups[[2]string{partition, fileID}] {
 			return c
 		}
 	}

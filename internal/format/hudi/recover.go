@@ -27,22 +27,9 @@ func (t *Table) Recover(ctx context.Context) (notices []string, err error) {
 }
 
 func (r recovery) run(ctx context.Context) (notices []string, err error) {
-	folders, err := r.store.List(ctx, marker.Dir)
+	left, err := r.leftBehind(ctx)
 	if err != nil {
 		return nil, err
-	}
-	left := map[string]*owner{}
-	for _, folder := range folders {
-		if !folder.Dir {
-			continue
-		}
-		found, err := r.abandoned(ctx, folder.Name)
-		if err != nil {
-			return nil, err
-		}
-		if found != nil {
-			left[folder.Name] = found
-		}
 	}
 	if notices, err = r.rollBackOrFinishAll(ctx, left); err != nil {
 		return nil, err
@@ -109,8 +96,12 @@ func (r recovery) rollBackOrFinish(ctx context.Context, instant string, by *owne
 		return "", err
 	}
 	own := now.Write(instant)
-	requested := r.timeline.Path(timeline.Clustering, timeline.Requested, instant, "")
-	inflight := r.timeline.Path(timeline.Clustering, timeline.Inflight, instant, "")
+	action := timeline.Clustering
+	if own != nil && own.Action == timeline.Compaction && !by.Planned {
+		action = timeline.Compaction
+	}
+	requested := r.timeline.Path(action, timeline.Requested, instant, "")
+	inflight := r.timeline.Path(action, timeline.Inflight, instant, "")
 	lease := []string{leaseFile(instant, ownerName), leaseFile(instant, undoName)}
 	switch {
 	case own != nil && by.Planned && (own.Shared || own.Files[timeline.Requested] != requested && own.State != timeline.Completed):
@@ -224,8 +215,7 @@ func (r recovery) withdrawPlan(ctx context.Context, instant string) error {
 	if err != nil {
 		return err
 	}
-	commit := describe(timeline.Cluster, nil, nil)
-	commit.Replaced = map[string][]string{}
+	commit := describeClustering(nil, nil)
 	// What it stated would hide the schema and the checkpoint of a write that began before it.
 	if !slices.ContainsFunc(
 		now.timeline.Instants,
@@ -244,4 +234,26 @@ func (r recovery) withdrawPlan(ctx context.Context, instant string) error {
 		return err
 	}
 	return r.store.PutIfAbsent(ctx, r.timeline.Path(timeline.Clustering, timeline.Completed, instant, completion), content)
+}
+
+// leftBehind returns the instants of dead jobs, with their owners.
+func (r recovery) leftBehind(ctx context.Context) (map[string]*owner, error) {
+	folders, err := r.store.List(ctx, marker.Dir)
+	if err != nil {
+		return nil, err
+	}
+	left := map[string]*owner{}
+	for _, folder := range folders {
+		if !folder.Dir {
+			continue
+		}
+		found, err := r.abandoned(ctx, folder.Name)
+		if err != nil {
+			return nil, err
+		}
+		if found != nil {
+			left[folder.Name] = found
+		}
+	}
+	return left, nil
 }

@@ -61,7 +61,7 @@ func (r viewReader) applyCommits(ctx context.Context, v *fileSystemView, asOf st
 	for partition, all := range v.partitions {
 		v.partitions[partition] = slices.DeleteFunc(all, func(s fileSlice) bool {
 			// A job that stalled may have added such a file after another executor completed its plan.
-			stray := !s.listed && len(s.Logs) == 0 && isOurs(s.Base) && r.timeline.Write(s.Base.Instant) != nil
+			stray := !s.listed && len(s.Logs) == 0 && isClustered(s.Base) && r.timeline.Write(s.Base.Instant) != nil
 			return s.replaced || stray
 		})
 	}
@@ -155,6 +155,9 @@ func (r replay) write(group [2]string, instant *timeline.Instant, stat timeline.
 	if stat.Previous != "null" && r.updated[group] == nil {
 		r.updated[group] = instant
 	}
+	if s != nil && file.Version > 0 {
+		s.noteLog(file, instant, stat)
+	}
 	switch {
 	case s != nil && s.Base.Name == file.Name:
 		s.listed = true
@@ -162,6 +165,9 @@ func (r replay) write(group [2]string, instant *timeline.Instant, stat timeline.
 			s.rows = stat.Rows
 		}
 	case r.missing[group] != nil:
+	case s != nil && file.Version == 0 && file.Instant == s.Base.Instant && (isOurs(file) || isOurs(s.Base)):
+		r.missing[group] = fmt.Errorf("%s is left from another attempt at the commit %s, which wrote %s; remove it",
+			path.Join(group[0], s.Base.Name), instant.Time, stat.Path)
 	case s == nil || instant.Time > s.Base.Instant && (file.Version == 0 || len(s.Logs) == 0):
 		where := ""
 		if r.metadata != nil {
@@ -169,4 +175,19 @@ func (r replay) write(group [2]string, instant *timeline.Instant, stat timeline.
 		}
 		r.missing[group] = fmt.Errorf("%s, which the commit %s wrote: %w%s", stat.Path, instant.Time, fs.ErrNotExist, where)
 	}
+}
+
+// noteLog takes in what a commit says of a log of the slice's file group.
+func (s *fileSlice) noteLog(log slice.File, instant *timeline.Instant, stat timeline.WriteStat) {
+	if !slices.ContainsFunc(s.Logs, func(f slice.File) bool { return f.Name == log.Name }) {
+		if max(log.Instant, instant.Completion) >= s.Base.Instant {
+			s.missingLog = stat.Path
+		}
+		return
+	}
+	if s.stated == nil {
+		s.stated = map[string]int64{}
+	}
+	s.stated[log.Name] = max(s.stated[log.Name], stat.Size)
+	s.changed = max(s.changed, instant.Time)
 }

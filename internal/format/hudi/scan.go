@@ -16,7 +16,7 @@ func (v *View) fileStats(ctx context.Context, columns []int, partitions []string
 	if v.files.metadata == nil || !v.config.has(metadata.ColumnStats) {
 		return nil, nil
 	}
-	return v.files.metadata.FileStats(ctx, v.schema.columns.Select(columns), partitions)
+	return v.files.metadata.FileStats(ctx, v.schema.statsColumns(columns), partitions)
 }
 
 // Bounds implements [table.View].
@@ -29,7 +29,14 @@ func (v *View) Bounds(ctx context.Context, files []table.DataFile, columns []int
 	bounds := table.Bounds{}
 	for i := 0; i < len(files) && len(stats) > 0; i++ {
 		for _, column := range columns {
-			found, _ := stats.Of(v.schema.columns[column].Name, files[i].Slot.Dir, path.Base(files[i].Path))
+			field := v.schema.columns[column]
+			found, _ := stats.Of(field.Name, files[i].Slot.Dir, path.Base(files[i].Path))
+			for _, log := range files[i].Logs.All() {
+				if log.Path != files[i].Path {
+					more, _ := stats.Of(field.Name, files[i].Slot.Dir, path.Base(log.Path))
+					found.Add(field.Type, more)
+				}
+			}
 			bounds[files[i].Path] = append(bounds[files[i].Path], found.Stats)
 		}
 	}
@@ -37,6 +44,7 @@ func (v *View) Bounds(ctx context.Context, files []table.DataFile, columns []int
 }
 
 // Scan implements [table.Table]. It skips by partition, and by the metadata table's statistics.
+// As in Hudi, a slice is read whole if its base file or any of its logs may match.
 func (t *Table) Scan(ctx context.Context, version string, where table.Condition) (*table.Scan, error) {
 	view, err := t.viewAt(ctx, version)
 	if err != nil {
@@ -55,16 +63,18 @@ func (t *Table) Scan(ctx context.Context, version string, where table.Condition)
 			}
 			return table.UnknownStats()
 		}
-		ofFile := func(column int) table.Stats {
-			found, _ := stats.Of(snapshot.Schema[column].Name, file.Slot.Dir, path.Base(file.Path))
-			if found.Nulls > 0 { // as of a file of two rows, since only the shares matter
-				found.Nulls = 1 + found.Nulls/cmp.Or(found.Values, found.Nulls+1)
-			}
-			return found.Stats
+		mayMatch := func(name string) bool {
+			return where.MayMatch(2, func(column int) table.Stats {
+				found, _ := stats.Of(snapshot.Schema[column].Name, file.Slot.Dir, path.Base(name))
+				if found.Nulls > 0 { // as of a file of two rows, since only the shares matter
+					found.Nulls = 1 + found.Nulls/cmp.Or(found.Values, found.Nulls+1)
+				}
+				return found.Stats
+			})
 		}
 		if !where.MayMatch(1, ofPartition) {
 			scan.Skipped[file.Path] = table.ByPartition
-		} else if file.Partial == "" && !where.MayMatch(2, ofFile) {
+		} else if !mayMatch(file.Path) && !slices.ContainsFunc(file.Logs.All(), func(log table.LogFile) bool { return mayMatch(log.Path) }) {
 			scan.Skipped[file.Path] = table.ByStatistics
 		}
 	}

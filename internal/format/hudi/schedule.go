@@ -33,7 +33,7 @@ func (v *View) planFor(work table.Work) *timeline.Plan {
 	for _, files := range work.Groups {
 		partition := files[0].Slot.Dir
 		absolute := func(name string) string {
-			return strings.TrimSuffix(v.store.URL(), "/") + "/" + path.Join(partition, name)
+			return v.url() + "/" + path.Join(partition, name)
 		}
 		var group timeline.Group
 		var weight, baseBytes, logBytes, logs int64
@@ -53,13 +53,8 @@ func (v *View) planFor(work table.Work) *timeline.Plan {
 			baseBytes += file.Size
 			planned[[2]string{partition, s.FileID}] = true
 		}
-		read := float64((baseBytes + logBytes) >> 20)
-		written := float64(weight >> 20)
 		group.Outputs = int32(max(1, (weight+work.TargetFileSize-1)/work.TargetFileSize))
-		group.Metrics = map[string]float64{
-			"TOTAL_LOG_FILES": float64(logs), "TOTAL_LOG_FILES_SIZE": float64(logBytes),
-			"TOTAL_IO_READ_MB": read, "TOTAL_IO_WRITE_MB": written, "TOTAL_IO_MB": read + written,
-		}
+		group.Metrics = timeline.Metrics(int(logs), logBytes, baseBytes, weight)
 		plan.Groups = append(plan.Groups, group)
 	}
 	// Hudi's own planning looks only at the partitions written since the last plan, and at those it missed.
@@ -76,13 +71,18 @@ func (v *View) planFor(work table.Work) *timeline.Plan {
 // newInstant returns a time after all that the table and its metadata table have now. It first makes
 // sure that the work can be done, since an engine fails if a plan goes between its listing and its read.
 func (v *View) newInstant(ctx context.Context, work table.Work) (string, error) {
-	now, err := v.recheck(ctx, "", slices.Concat(work.Groups...))
+	now, err := v.recheck(ctx, timeline.Clustering, "", slices.Concat(work.Groups...))
 	if err != nil {
 		return "", err
 	}
-	newest := now.timeline.Newest()
-	if now.files.metadata != nil {
-		newest = max(newest, now.files.metadata.Timeline.Newest())
+	return now.nextInstant()
+}
+
+// nextInstant returns a time after all that the table and its metadata table have.
+func (v *View) nextInstant() (string, error) {
+	newest := v.timeline.Newest()
+	if v.files.metadata != nil {
+		newest = max(newest, v.files.metadata.Timeline.Newest())
 	}
 	return v.clock().After(newest)
 }
@@ -102,6 +102,9 @@ func (v *View) request(ctx context.Context, instant string, work table.Work) err
 
 // Schedule implements [table.Scheduler].
 func (v *View) Schedule(ctx context.Context, work table.Work) (string, error) {
+	if work.Compacts {
+		return v.scheduleCompaction(ctx, work)
+	}
 	held, err := v.acquire(ctx)
 	if err != nil {
 		return "", err
@@ -116,7 +119,7 @@ func (v *View) Schedule(ctx context.Context, work table.Work) (string, error) {
 		return "", err
 	}
 	if err == nil {
-		_, err = v.recheck(ctx, instant, slices.Concat(work.Groups...))
+		_, err = v.recheck(ctx, timeline.Clustering, instant, slices.Concat(work.Groups...))
 	}
 	if err != nil {
 		_ = v.unschedule(context.WithoutCancel(ctx), instant) // else it waits to be run
@@ -151,7 +154,11 @@ func (v *View) unschedule(ctx context.Context, plan string) error {
 func (v *View) Pending() (plans []table.PendingPlan) {
 	for _, c := range v.files.pending {
 		if c.idle {
-			work, problem := v.workFor(c)
+			workFor := v.clusteringWork
+			if c.Action == timeline.Compaction {
+				workFor = v.compactionWork
+			}
+			work, problem := workFor(c)
 			plan := table.PendingPlan{Work: work}
 			if problem != "" {
 				plan.Unrunnable = table.Unsupportedf("only Hudi can run the plan %s: %s", c.Time, problem)
@@ -162,7 +169,7 @@ func (v *View) Pending() (plans []table.PendingPlan) {
 	return plans
 }
 
-func (v *View) workFor(c *pendingInstant) (work table.Work, problem string) {
+func (v *View) clusteringWork(c *pendingInstant) (work table.Work, problem string) {
 	work = table.Work{
 		Plan:           c.Time,
 		By:             text.SplitList(c.plan.Strategy.Params[optSortColumns]),
@@ -176,7 +183,7 @@ func (v *View) workFor(c *pendingInstant) (work table.Work, problem string) {
 	if newest := int64(len(v.schema.history) - 1); v.schema.idAt(c.Time) != newest {
 		return work, "the table's columns have changed since it was made"
 	}
-	slots, _ := v.slots()
+	slots := v.slotsByDir()
 	clock := v.clock()
 	var planned int64
 	for _, group := range c.plan.Groups {
@@ -186,18 +193,13 @@ func (v *View) workFor(c *pendingInstant) (work table.Work, problem string) {
 			if s == nil || info.Partition != group.Slices[0].Partition {
 				return work, "the file group " + info.FileID + " is no longer in the partition of its group"
 			}
-			at, _ := slices.BinarySearchFunc(
-				slots,
-				info.Partition,
-				func(s *table.Slot, dir string) int { return strings.Compare(s.Dir, dir) },
-			)
-			file := v.dataFile(slots[at], s, clock)
+			file := v.dataFile(slots[info.Partition], s, clock)
 			file.Held = v.files.pending.holder(info.Partition, info.FileID, c.Time)
 			if file.Held != "" {
 				return work, file.Path + ": " + file.Held
 			}
 			if file.Partial != "" {
-				return work, file.Path + ": its file slice has log files"
+				return work, file.Path + ": " + file.Partial
 			}
 			files = append(files, file)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/avro"
 
+	"lakecomb/internal/format/hudi/deltalog"
 	"lakecomb/internal/format/hudi/model"
 	"lakecomb/internal/format/hudi/timeline"
 	"lakecomb/internal/table"
@@ -59,7 +60,7 @@ func (t *Table) readSchema(ctx context.Context) (*schema, error) {
 			return nil, err
 		}
 		text := summary.Extra[schemaEntry]
-		service := slices.Contains([]string{timeline.Cluster, "COMPACT", "LOG_COMPACT", "INDEX"}, summary.Operation)
+		service := slices.Contains([]string{timeline.Cluster, timeline.Compact, "LOG_COMPACT", "INDEX"}, summary.Operation)
 		if text == "" || text == `"null"` || service && repeated {
 			continue
 		}
@@ -73,14 +74,14 @@ func (t *Table) readSchema(ctx context.Context) (*schema, error) {
 			break
 		}
 	}
-	s, err := parseSchema(stated, t.config.paths)
+	s, err := parseSchema(stated, t.config)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	return s, t.readHistory(ctx, s)
 }
 
-func parseSchema(stated map[string]string, paths pathRules) (*schema, error) {
+func parseSchema(stated map[string]string, c *config) (*schema, error) {
 	s := &schema{stated: stated, widths: map[int]int{}, defaulted: map[int]bool{}}
 	root, err := parseAvro(cmp.Or(stated[schemaEntry], `{"type":"record","name":"none","fields":[]}`))
 	if err != nil {
@@ -94,7 +95,11 @@ func parseSchema(stated map[string]string, paths pathRules) (*schema, error) {
 		s.history = []version{current}
 	}
 	var fields []avro.SchemaField
-	for _, name := range model.MetaColumns() {
+	meta := model.MetaColumns()
+	if c.operations {
+		meta = append(meta, deltalog.OperationColumn)
+	}
+	for _, name := range meta {
 		fields = append(
 			fields,
 			avro.SchemaField{
@@ -104,7 +109,7 @@ func parseSchema(stated map[string]string, paths pathRules) (*schema, error) {
 		)
 	}
 	for _, field := range root.Fields {
-		if !slices.Contains(model.MetaColumns(), field.Name) && (!paths.dropped || !slices.Contains(paths.fields, field.Name)) {
+		if !slices.Contains(meta, field.Name) && (!c.paths.dropped || !slices.Contains(c.paths.fields, field.Name)) {
 			fields = append(fields, field)
 		}
 	}

@@ -12,57 +12,68 @@ import (
 	"lakecomb/internal/table"
 )
 
-// addRefusals gives a snapshot the reasons why it cannot be read, rewritten or planned for.
+// addRefusals gives a snapshot the reasons why it cannot be read, rewritten, compacted or planned for.
 func (v *View) addRefusals(ctx context.Context, s *table.Snapshot) error {
-	bucketed, err := v.bucketed(ctx)
+	keepsIDs, err := v.needsFileIDs(ctx)
 	if err != nil {
 		return err
 	}
-	c := v.config
-	format := cmp.Or(c.stored["hoodie.table.format"], "native")
-	switch {
-	case c.version != 6 && c.version < 8:
-		s.Unschedulable = table.Unsupportedf("table version %d is not supported; Lakecomb writes versions 6, 8 and 9", c.version)
-	case !strings.EqualFold(format, "native"):
-		s.Unschedulable = table.Unsupportedf(
-			"the table also keeps metadata in the format %q, which would not learn of the change",
-			format,
-		)
-	case c.stored["hoodie.bootstrap.base.path"] != "":
-		s.Unreadable = table.Unsupportedf("the table is bootstrapped: its rows may lie in files outside it")
-		s.Unschedulable = s.Unreadable
-	case v.files.foreign != "":
-		s.Unreadable = table.Unsupportedf(
-			"%s is not named as Hudi's writers name their files, as when XTable adds another format's; maintain the table in that format",
-			v.files.foreign,
-		)
-		s.Unschedulable = s.Unreadable
-	case c.outsideIndex() != "":
-		s.Unschedulable = table.Unsupportedf(
-			"the writers' index %s keeps file IDs outside the table, so after a clustering it would send updates to the replaced files",
-			c.outsideIndex(),
-		)
-	case bucketed:
-		s.Unschedulable = table.Unsupportedf(
-			"the table has a bucket index, which finds a key by its file ID, and clustering makes new file IDs",
-		)
-	}
-	s.Unreadable = cmp.Or(s.Unreadable, v.undecodable(s))
-	s.Unwritable = cmp.Or(s.Unschedulable, s.Unreadable)
-	if s.Unwritable == nil {
+	unknown := v.config.unknownProtocol()
+	s.Unschedulable = cmp.Or(unknown, v.rowsElsewhere(), keepsIDs)
+	s.Unreadable = cmp.Or(v.rowsElsewhere(), v.undecodable(s))
+	uncommittable := cmp.Or(unknown, s.Unreadable)
+	if uncommittable == nil {
 		if _, err := (metadataWriter{v}).readIndexes(ctx); errors.Is(err, table.ErrUnsupported) {
-			s.Unwritable = err
+			uncommittable = err
 		} else if err != nil {
 			return v.blameIndexChange(ctx, err)
 		}
 	}
+	s.Unwritable = cmp.Or(s.Unschedulable, uncommittable)
+	s.Uncompactable = cmp.Or(uncommittable, v.files.unmergeable)
 	if i := slices.IndexFunc(s.Files, func(f table.DataFile) bool { return f.Partial != "" }); i >= 0 && s.Unreadable == nil {
-		s.Unreadable = table.Unsupportedf(
-			"%s: its file slice has log files, which only Hudi can merge; compact them first",
-			s.Files[i].Path,
+		s.Unreadable = table.Unsupportedf("%s: %s", s.Files[i].Path, s.Files[i].Partial)
+	}
+	return nil
+}
+
+// unknownProtocol refuses a table to which Lakecomb can commit nothing.
+func (c *config) unknownProtocol() error {
+	if c.version != 6 && c.version < 8 {
+		return table.Unsupportedf("table version %d is not supported; Lakecomb writes versions 6, 8 and 9", c.version)
+	}
+	if format := cmp.Or(c.stored["hoodie.table.format"], "native"); !strings.EqualFold(format, "native") {
+		return table.Unsupportedf("the table also keeps metadata in the format %q, which would not learn of the change", format)
+	}
+	return nil
+}
+
+// rowsElsewhere refuses a table with rows in files that are not Hudi's own.
+func (v *View) rowsElsewhere() error {
+	if v.config.stored["hoodie.bootstrap.base.path"] != "" {
+		return table.Unsupportedf("the table is bootstrapped: its rows may lie in files outside it")
+	}
+	if v.files.foreign != "" {
+		return table.Unsupportedf(
+			"%s is not named as Hudi's writers name their files, as when XTable adds another format's; maintain the table in that format",
+			v.files.foreign,
 		)
 	}
 	return nil
+}
+
+// needsFileIDs returns the refusal of a clustering, if the writers' index could not follow rows to new file groups.
+func (v *View) needsFileIDs(ctx context.Context) (refusal, err error) {
+	if index := v.config.outsideIndex(); index != "" {
+		return table.Unsupportedf(
+			"the writers' index %s keeps file IDs outside the table, so after a clustering it would send updates to the replaced files", index,
+		), nil
+	}
+	bucketed, err := v.bucketed(ctx)
+	if err != nil || !bucketed {
+		return nil, err
+	}
+	return table.Unsupportedf("the table has a bucket index, which finds a key by its file ID, and clustering makes new file IDs"), nil
 }
 
 // outsideIndex names the writers' index, if it remembers where keys lie and no commit tells it of a move.

@@ -31,6 +31,8 @@ type transaction struct {
 // drafter names the files of an instant.
 type drafter struct {
 	*Table
+	// action is Clustering or Compaction.
+	action  string
 	instant string
 	mark    table.Mark
 	recipe  table.Recipe
@@ -38,7 +40,11 @@ type drafter struct {
 }
 
 func (t *Table) drafter(work table.Work) *drafter {
-	return &drafter{Table: t, instant: work.Plan, mark: work.Mark, recipe: work.Recipe}
+	d := &drafter{Table: t, action: timeline.Clustering, instant: work.Plan, mark: work.Mark, recipe: work.Recipe}
+	if work.Compacts {
+		d.action = timeline.Compaction
+	}
+	return d
 }
 
 // Drafts implements [table.Table]. The work must be that of a stored plan.
@@ -68,7 +74,7 @@ func (v *View) Begin(ctx context.Context, work table.Work) (table.Transaction, e
 	}
 	if err == nil {
 		// Two that announce the same files at once each see the other here.
-		_, err = v.recheck(ctx, tx.instant, slices.Concat(work.Groups...))
+		_, err = v.recheck(ctx, tx.action, tx.instant, slices.Concat(work.Groups...))
 	}
 	if err == nil {
 		err = startRecord(ctx, tx.record, tx.lease.owner)
@@ -86,7 +92,7 @@ func (tx *transaction) announce(ctx context.Context, work table.Work) error {
 			return err
 		}
 	}
-	err := tx.store.PutIfAbsent(ctx, tx.timeline.Path(timeline.Clustering, timeline.Inflight, tx.instant, ""), nil)
+	err := tx.store.PutIfAbsent(ctx, tx.timeline.Path(tx.action, timeline.Inflight, tx.instant, ""), nil)
 	if errors.Is(err, fs.ErrExist) {
 		return table.Conflictf("another executor has begun the plan %s", tx.instant)
 	}
@@ -110,6 +116,9 @@ func newFileID() string {
 // NewFile implements [table.Drafter].
 func (d *drafter) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
 	name := slice.BaseName(newFileID(), token(d.serial.Add(1)-1, d.mark, d.recipe), d.instant)
+	if d.action == timeline.Compaction {
+		name = slice.BaseName(groupOf(slot), compactionToken(), d.instant)
+	}
 	draft := table.Draft{Path: path.Join(slot.Dir, name)}
 	if d.config.metaFields {
 		draft.Stamps = []table.Stamp{{Column: fileNameColumn, Text: name}}

@@ -82,6 +82,9 @@ func (v *View) describe(ctx context.Context, asOf string) (*table.Snapshot, erro
 	if v.config.metaFields {
 		s.Stamped = []int{fileNameColumn}
 		s.MetaColumns = fileNameColumn + 1
+		if v.config.operations {
+			s.MetaColumns++
+		}
 	}
 	slots, columns := v.slots()
 	count := 0
@@ -95,6 +98,9 @@ func (v *View) describe(ctx context.Context, asOf string) (*table.Snapshot, erro
 		for i := range v.files.partitions[slot.Dir] {
 			s.Files = append(s.Files, v.dataFile(slot, &v.files.partitions[slot.Dir][i], clock))
 		}
+	}
+	if assumed := v.config.merging.Assumed; assumed != "" && slices.ContainsFunc(s.Files, func(f table.DataFile) bool { return f.Logs != nil }) {
+		s.Notices = append(s.Notices, assumed)
 	}
 	return s, v.addRefusals(ctx, s)
 }
@@ -165,8 +171,14 @@ func (v *View) dataFile(slot *table.Slot, s *fileSlice, clock timeline.Clock) ta
 	file := table.DataFile{Slot: slot, Size: s.Base.Size, Rows: s.rows, Held: v.files.pending.holder(slot.Dir, s.FileID, "")}
 	if len(s.Logs) > 0 {
 		file.Rows = -1
-		file.Partial = "its file slice has log files, which only Hudi can merge; compact them, or use OptimizeOptions.ScheduleOnly"
-		file.Changed, _ = clock.Parse(s.Logs[len(s.Logs)-1].Instant)
+		file.Logs = s.logsOf(slot.Dir, s.Logs, v.files.asOf)
+		file.Changed, _ = clock.Parse(max(s.changed, s.Logs[len(s.Logs)-1].Instant))
+		if v.files.unmergeable != nil {
+			file.Partial = fmt.Sprintf("its file slice has log files, and %v", v.files.unmergeable)
+		}
+	}
+	if s.missingLog != "" {
+		file.Partial = fmt.Sprintf("its log file %s, which a commit wrote, is missing", s.missingLog)
 	}
 	if s.Base.Name == "" {
 		// As in Hudi, such a slice is small, fills a group as a full file does, and is older than any.
@@ -176,9 +188,18 @@ func (v *View) dataFile(slot *table.Slot, s *fileSlice, clock timeline.Clock) ta
 	}
 	file.Path, file.SchemaID = path.Join(slot.Dir, s.Base.Name), v.schema.idAt(s.Base.Instant)
 	file.Created, _ = clock.Parse(s.Base.Instant)
-	file.Mark, file.Recipe = markOf(s.Base.Token)
-	if file.Mark != 0 {
+	if isClustered(s.Base) {
+		file.Mark, file.Recipe = markOf(s.Base.Token)
 		file.SortedRun = file.Created.UnixMilli()
 	}
 	return file
+}
+
+func (v *View) slotsByDir() map[string]*table.Slot {
+	slots, _ := v.slots()
+	byDir := make(map[string]*table.Slot, len(slots))
+	for _, slot := range slots {
+		byDir[slot.Dir] = slot
+	}
+	return byDir
 }

@@ -9,6 +9,16 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"lakecomb/internal/table"
+)
+
+// The entries of a base file's footer.
+const (
+	FilterEntry = "org.apache.hudi.bloomfilter"
+	KindEntry   = "hoodie_bloom_filter_type_code"
+	MinEntry    = "hoodie_min_record_key"
+	MaxEntry    = "hoodie_max_record_key"
 )
 
 // Shape is the size of a filter. It gets another row of bits for each so many Entries, until it has
@@ -56,10 +66,10 @@ func (x *Index) Add(key []byte) error {
 	if len(key) == 0 {
 		return errors.New("a row has no record key")
 	}
-	if x.keys == 0 || compareAsJava(key, x.min) < 0 {
+	if x.keys == 0 || table.CompareUTF16(key, x.min) < 0 {
 		x.min = append(x.min[:0], key...)
 	}
-	if x.keys == 0 || compareAsJava(key, x.max) > 0 {
+	if x.keys == 0 || table.CompareUTF16(key, x.max) > 0 {
 		x.max = append(x.max[:0], key...)
 	}
 	if !x.full {
@@ -112,27 +122,10 @@ func (x *Index) set(row, key []byte) {
 	}
 }
 
-// compareAsJava orders UTF-8 strings by their UTF-16 units, in which the characters beyond U+FFFF
-// come before those from U+E000 on.
-func compareAsJava(a, b []byte) int {
-	rank := func(lead byte) int {
-		if lead == 0xee || lead == 0xef {
-			return int(lead) + 0x10
-		}
-		return int(lead)
-	}
-	for i := range min(len(a), len(b)) {
-		if a[i] != b[i] {
-			return rank(a[i]) - rank(b[i])
-		}
-	}
-	return len(a) - len(b)
-}
-
 // Entries returns the keys and values for the footer.
 func (x *Index) Entries() map[string]string {
-	if x.keys == 0 {
-		return nil
+	if len(x.rows) == 0 { // Hudi's bloom index expects a filter even in a file without rows
+		x.row()
 	}
 	be := binary.BigEndian
 	const version, murmur = math.MaxUint32, 1
@@ -142,8 +135,9 @@ func (x *Index) Entries() map[string]string {
 	for _, row := range x.rows {
 		data = append(append(data, header...), row...)
 	}
-	return map[string]string{
-		"org.apache.hudi.bloomfilter": base64.StdEncoding.EncodeToString(data), "hoodie_bloom_filter_type_code": "DYNAMIC_V0",
-		"hoodie_min_record_key": string(x.min), "hoodie_max_record_key": string(x.max),
+	entries := map[string]string{FilterEntry: base64.StdEncoding.EncodeToString(data), KindEntry: "DYNAMIC_V0"}
+	if x.keys > 0 {
+		entries[MinEntry], entries[MaxEntry] = string(x.min), string(x.max)
 	}
+	return entries
 }

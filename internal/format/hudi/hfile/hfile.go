@@ -11,6 +11,7 @@ import "hash/crc32"
 const (
 	dataMagic    = "DATABLK*"
 	indexMagic   = "IDXROOT2"
+	metaMagic    = "METABLKc"
 	infoMagic    = "FILEINF2"
 	trailerMagic = `TRABLK"$`
 

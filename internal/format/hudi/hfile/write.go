@@ -28,6 +28,13 @@ type Writer struct {
 	// previous has the offset of the last block of each kind.
 	previous map[string]int64
 
+	// drained is how many bytes have left out.
+	drained int
+	// extraInfo is further entries of the file info, and metaName and meta the one meta block, if any.
+	extraInfo []byte
+	metaName  string
+	meta      []byte
+
 	blocks, entries, keyBytes, valueBytes, plainSize uint64
 }
 
@@ -63,10 +70,34 @@ func (w *Writer) flush() {
 	}
 	offset := w.block(dataMagic, w.data)
 	firstCell := w.data[8 : 8+binary.BigEndian.Uint32(w.data)]
-	w.index = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(w.index, offset), uint32(uint64(w.out.Len())-offset))
-	w.index = append(appendHadoopLength(w.index, len(firstCell)), firstCell...)
+	w.index = w.appendIndexEntry(w.index, offset, firstCell)
 	w.data = w.data[:0]
 	w.blocks++
+}
+
+// appendIndexEntry appends that of the last block.
+func (w *Writer) appendIndexEntry(index []byte, offset uint64, key []byte) []byte {
+	index = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(index, offset), uint32(uint64(w.drained+w.out.Len())-offset))
+	return append(appendHadoopLength(index, len(key)), key...)
+}
+
+// Drain returns the bytes of the file that are ready, which last until the next call of any method.
+// [Writer.Finish] then returns only the rest.
+func (w *Writer) Drain() []byte {
+	w.drained += w.out.Len()
+	return w.out.Next(w.out.Len())
+}
+
+// SetMeta gives the file a meta block.
+func (w *Writer) SetMeta(name string, content []byte) { w.metaName, w.meta = name, content }
+
+// AddInfo adds an entry to the file info.
+func (w *Writer) AddInfo(key, value string) {
+	w.extraInfo = appendInfo(w.extraInfo, key, []byte(value))
+}
+
+func appendInfo(message []byte, key string, value []byte) []byte {
+	return appendBytesField(message, 1, appendBytesField(appendBytesField(nil, 1, []byte(key)), 2, value))
 }
 
 // appendHadoopLength appends a number as Hadoop does: itself up to 127, else after a count of its bytes.
@@ -82,15 +113,16 @@ func appendHadoopLength(dst []byte, n int) []byte {
 func (w *Writer) block(magic string, data []byte) uint64 {
 	if w.gzip == nil {
 		w.gzip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed)
-		w.previous = map[string]int64{dataMagic: -1, indexMagic: -1, infoMagic: -1}
+		w.previous = map[string]int64{dataMagic: -1, indexMagic: -1, infoMagic: -1, metaMagic: -1}
 	}
-	offset := w.out.Len()
+	start := w.out.Len()
+	offset := w.drained + start
 	w.out.Write(make([]byte, headerSize))
 	w.gzip.Reset(&w.out)
 	_, _ = w.gzip.Write(data)
 	_ = w.gzip.Close()
 
-	block := w.out.Bytes()[offset:]
+	block := w.out.Bytes()[start:]
 	spans := (len(block) + checksumSpan - 1) / checksumSpan
 	header := binary.BigEndian.AppendUint32(append(block[:0], magic...), uint32(len(block)-headerSize+4*spans))
 	header = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(header, uint32(len(data))), uint64(w.previous[magic]))
@@ -114,15 +146,20 @@ func appendBytesField(dst []byte, field protowire.Number, data []byte) []byte {
 // Finish returns the file, whose values have that Avro schema.
 func (w *Writer) Finish(schema string) []byte {
 	w.flush()
+	var metaIndex []byte
+	var metaBlocks uint64
+	if w.metaName != "" {
+		metaIndex, metaBlocks = w.appendIndexEntry(nil, w.block(metaMagic, w.meta), []byte(w.metaName)), 1
+	}
 	indexOffset := w.block(indexMagic, w.index)
-	w.block(indexMagic, nil)
+	w.block(indexMagic, metaIndex)
 	infoOffset := w.block(infoMagic, protowire.AppendBytes([]byte("PBUF"), w.info(schema)))
 
 	firstData := min(0, w.previous[dataMagic])
 	var message []byte
 	for field, number := range []uint64{
 		fieldInfoOffset: infoOffset, fieldIndexOffset: indexOffset, fieldIndexSize: uint64(len(w.index)), fieldPlainSize: w.plainSize,
-		fieldDataBlocks: w.blocks, fieldMetaBlocks: 0, fieldEntries: w.entries, fieldIndexLevels: 1,
+		fieldDataBlocks: w.blocks, fieldMetaBlocks: metaBlocks, fieldEntries: w.entries, fieldIndexLevels: 1,
 		fieldFirstData: uint64(firstData), fieldLastData: uint64(w.previous[dataMagic]), fieldCodec: gzipCodec,
 	} {
 		if field == fieldComparator {
@@ -141,9 +178,7 @@ func (w *Writer) Finish(schema string) []byte {
 
 func (w *Writer) info(schema string) (message []byte) {
 	number := func(n uint64) []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
-	add := func(key string, value []byte) {
-		message = appendBytesField(message, 1, appendBytesField(appendBytesField(nil, 1, []byte(key)), 2, value))
-	}
+	add := func(key string, value []byte) { message = appendInfo(message, key, value) }
 	add("KEY_VALUE_VERSION", number(1)) // entries have sequence numbers
 	add("MAX_MEMSTORE_TS_KEY", make([]byte, 8))
 	add("hfile.AVG_KEY_LEN", number(w.keyBytes/max(1, w.entries)))
@@ -152,5 +187,5 @@ func (w *Writer) info(schema string) (message []byte) {
 		add("hfile.LASTKEY", w.lastCell)
 	}
 	add(SchemaKey, []byte(schema))
-	return message
+	return append(message, w.extraInfo...)
 }

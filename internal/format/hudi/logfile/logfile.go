@@ -16,12 +16,15 @@ import (
 // Kind says what a block's content is.
 type Kind uint32
 
-// The kinds that the metadata table has.
+// The kinds of block.
 const (
 	Command Kind = 0
 	Delete  Kind = 1
 	Avro    Kind = 3
 	HFile   Kind = 4
+	Parquet Kind = 5
+	// Changes are for readers of change data alone.
+	Changes Kind = 6
 )
 
 // Key names an entry of a block's header.
@@ -33,8 +36,15 @@ const (
 	// Target is the instant whose earlier blocks a command rolls back.
 	Target Key = 1
 	Schema Key = 2
-	// Compacted marks a block that only sums up earlier ones.
-	Compacted Key = 4
+	// CommandKind is "0" for a rollback, which is the only command.
+	CommandKind Key = 3
+	// Compacted lists the instants whose blocks this one sums up.
+	Compacted       Key = 4
+	RecordPositions Key = 5
+	// Partial marks records that have only the columns that changed.
+	Partial Key = 7
+	// PositionsBase is the instant of the base file that the positions are in.
+	PositionsBase Key = 8
 )
 
 const (
@@ -96,29 +106,19 @@ func (c *cursor) take(n int64) []byte {
 func (c *cursor) u32() uint32 { return binary.BigEndian.Uint32(c.take(4)) }
 func (c *cursor) i64() int64  { return int64(binary.BigEndian.Uint64(c.take(8))) }
 
-// Blocks returns the blocks of a file, without reading their content. With an error, it returns
-// those before the damage.
-func Blocks(file io.ReaderAt, size int64) (blocks []Block, err error) {
-	for offset := int64(0); offset < size; {
-		c := &cursor{file: file, at: offset, end: size}
-		block := c.block()
-		if c.err != nil {
-			return blocks, fmt.Errorf("damaged log block at byte %d: %w", offset, c.err)
-		}
-		blocks = append(blocks, block)
-		offset = c.end
-	}
-	return blocks, nil
+func damagedAt(offset int64, cause error) error {
+	return fmt.Errorf("damaged log block at byte %d: %w", offset, cause)
 }
 
-func (c *cursor) block() (block Block) {
+// block reads the header of a block, whose content is then read from the file itself.
+func (c *cursor) block(file io.ReaderAt) (block Block) {
 	start := c.at
 	if marked := bytes.Equal(c.take(int64(len(magic))), []byte(magic)); c.err == nil && !marked {
 		c.err = Damage("it does not start as a block does")
 	}
-	if size := c.i64(); c.err == nil && (size < 8 || size > c.end-c.at) {
-		c.err = errShort
-	} else {
+	size := c.i64()
+	fits := size >= 8 && size <= c.end-c.at
+	if fits { // otherwise the header may still say whose block it was
 		c.end = c.at + size
 	}
 	if version := c.u32(); c.err == nil && version != formatVersion {
@@ -135,35 +135,9 @@ func (c *cursor) block() (block Block) {
 	length := c.i64()
 	content := c.at
 	c.at = c.end - 8
-	if stated := c.i64(); c.err == nil && (length < 0 || length > c.end-content-12 || stated != c.end-start-8) {
+	if stated := c.i64(); c.err == nil && (!fits || length < 0 || length > c.end-content-12 || stated != c.end-start-8) {
 		c.err = errShort
 	}
-	block.Content = io.NewSectionReader(c.file, content, max(0, length))
+	block.Content = io.NewSectionReader(file, content, max(0, length))
 	return block
-}
-
-// Items returns the byte strings in a block of deletes, which has one, or of Avro records, and the
-// version of their encoding.
-func (b Block) Items() (version uint32, items [][]byte, err error) {
-	data, err := io.ReadAll(b.Content)
-	if err != nil {
-		return 0, nil, err
-	}
-	if len(data) < 8 {
-		return 0, nil, errShort
-	}
-	version, count, data := binary.BigEndian.Uint32(data), uint32(1), data[4:]
-	if b.Kind == Avro {
-		count = binary.BigEndian.Uint32(data)
-		data = data[4:]
-	}
-	for range count {
-		if len(data) < 4 || int64(binary.BigEndian.Uint32(data)) > int64(len(data)-4) {
-			return 0, nil, errShort
-		}
-		end := 4 + int(binary.BigEndian.Uint32(data))
-		items = append(items, data[4:end])
-		data = data[end:]
-	}
-	return version, items, nil
 }

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"lakecomb/internal/storage"
 )
@@ -84,6 +85,58 @@ func (f Folder) Remove(ctx context.Context, last ...string) error {
 	}
 	for _, name := range append(append(names, last...), ".") {
 		if err := f.Store.Remove(ctx, path.Join(f.Path, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each visits everything in a folder of markers, which has subfolders if each marker is a file. A folder comes after what it holds.
+func (f Folder) each(ctx context.Context, visit func(name string, entry storage.Entry)) error {
+	entries, err := f.Store.List(ctx, f.Path)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := path.Join(f.Path, entry.Name)
+		if entry.Dir {
+			if err := (Folder{f.Store, name}).each(ctx, visit); err != nil {
+				return err
+			}
+		}
+		visit(name, entry)
+	}
+	return nil
+}
+
+// LastWritten returns the time of the newest marker, or zero if there is none.
+func (f Folder) LastWritten(ctx context.Context) (last time.Time, err error) {
+	err = f.each(ctx, func(_ string, entry storage.Entry) {
+		if entry.Modified.After(last) {
+			last = entry.Modified
+		}
+	})
+	return last, err
+}
+
+// RemoveAll removes the folder, whoever wrote it.
+func (f Folder) RemoveAll(ctx context.Context) error {
+	var files, folders []string
+	err := f.each(ctx, func(name string, entry storage.Entry) {
+		if entry.Dir {
+			folders = append(folders, name)
+		} else {
+			files = append(files, name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := storage.RemoveAll(ctx, f.Store, files); err != nil {
+		return err
+	}
+	for _, name := range append(folders, f.Path) {
+		if err := f.Store.Remove(ctx, name); err != nil {
 			return err
 		}
 	}

@@ -145,6 +145,9 @@ type logWriter struct {
 	out     storage.Writer
 	block   *hfile.Writer
 	lastKey []byte
+	// deletes are the keys for the next delete block, and deleteBytes their size.
+	deletes     []string
+	deleteBytes int
 }
 
 func (w *logWriter) add(ctx context.Context, to *log, key, value []byte) (err error) {
@@ -160,19 +163,33 @@ func (w *logWriter) add(ctx context.Context, to *log, key, value []byte) (err er
 		w.block = new(hfile.Writer)
 	case bytes.Equal(key, w.lastKey):
 		return nil // inserts may repeat a record key, and the index then points at any one of its rows
-	case w.block.PlainSize() > maxBlock:
+	case w.block.PlainSize()+w.deleteBytes > maxBlock:
 		if err := cmp.Or(w.flush(), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	w.lastKey = append(w.lastKey[:0], key...)
+	if len(value) == 0 {
+		w.deletes = append(w.deletes, string(key))
+		w.deleteBytes += len(key)
+		return nil
+	}
 	return w.block.Add(key, value)
 }
 
 func (w *logWriter) flush() error {
 	header := map[logfile.Key]string{logfile.Instant: w.instant, logfile.Schema: w.schema}
-	n, err := w.out.Write(logfile.Encode(logfile.HFile, header, w.block.Finish(w.schema)))
-	w.log.Rows, w.log.Size, w.block = w.log.Rows+int64(w.block.Entries()), w.log.Size+int64(n), new(hfile.Writer)
+	var blocks []byte
+	if w.block.Entries() > 0 {
+		blocks = logfile.Encode(logfile.HFile, header, w.block.Finish(w.schema))
+	}
+	if len(w.deletes) > 0 {
+		blocks = append(blocks, logfile.Encode(logfile.Delete, header, logfile.EncodeDeletes(w.log.partition, w.deletes))...)
+	}
+	w.log.Rows += int64(w.block.Entries())
+	w.log.Size += int64(len(blocks))
+	w.block, w.deletes, w.deleteBytes = new(hfile.Writer), nil, 0
+	_, err := w.out.Write(blocks)
 	return err
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/md5"
 	"encoding/base64"
+	"fmt"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -44,4 +46,22 @@ func groupOf(key []byte, groups int) int {
 		hash = 31*hash + r
 	}
 	return int(max(int64(hash), -int64(hash)) % int64(groups))
+}
+
+// fileKey is the key of a file's bloom filter. That of its statistics has the column's hash before it.
+func fileKey(partition, file string) string {
+	return shortHash(partitionKey(partition)) + longHash(file)
+}
+
+// keyGroupPrefix begins the file IDs of the groups that hold a partition's keys, in a record index that is split by partition.
+func keyGroupPrefix(partition string) string {
+	prefix := []byte("record-index-")
+	for _, b := range []byte(partition) {
+		if b < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^_-", b) >= 0 {
+			prefix = fmt.Appendf(prefix, "%%%02X", b)
+		} else {
+			prefix = append(prefix, b)
+		}
+	}
+	return string(prefix) + "-"
 }

@@ -27,6 +27,7 @@ const (
 	ColumnStats    = "column_stats"
 	PartitionStats = "partition_stats"
 	RecordIndex    = "record_index"
+	BloomFilters   = "bloom_filters"
 )
 
 // The kinds of record.
@@ -34,8 +35,10 @@ const (
 	kindPartitions     = 1
 	kindFiles          = 2
 	kindColumnStats    = 3
+	kindBloomFilter    = 4
 	kindRecordIndex    = 5
 	kindPartitionStats = 6
+	kindSecondaryIndex = 7
 )
 
 // Table is a metadata table as it was when it was opened.

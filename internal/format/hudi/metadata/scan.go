@@ -12,7 +12,6 @@ import (
 
 	"lakecomb/internal/format/hudi/hfile"
 	"lakecomb/internal/format/hudi/logfile"
-	"lakecomb/internal/format/hudi/model"
 	"lakecomb/internal/format/hudi/slice"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -20,31 +19,59 @@ import (
 
 // record is what Lakecomb reads of the metadata table's records.
 type record struct {
-	Key   string `avro:"key"`
-	Files map[string]struct {
-		Size    int64 `avro:"size"`
-		Deleted bool  `avro:"isDeleted"`
-	} `avro:"filesystemMetadata"`
-	Stats *statsRecord `avro:"ColumnStatsMetadata"`
+	Key       string              `avro:"key"`
+	Kind      int                 `avro:"type"`
+	Files     map[string]fileInfo `avro:"filesystemMetadata"`
+	Stats     *statsRecord        `avro:"ColumnStatsMetadata"`
+	Bloom     *tombstone          `avro:"BloomFilterMetadata"`
+	Secondary *tombstone          `avro:"SecondaryIndexMetadata"`
 }
 
-// scanner hands the wanted records of a partition to visit, each key's in the order in which they
-// were written. A deleted key has a nil record.
+type fileInfo struct {
+	Size    int64 `avro:"size"`
+	Deleted bool  `avro:"isDeleted"`
+}
+
+type tombstone struct {
+	Deleted bool `avro:"isDeleted"`
+}
+
+// deleted reports whether the record takes its key out of the index.
+func (r *record) deleted() bool {
+	return r.Stats != nil && r.Stats.Deleted || r.Bloom != nil && r.Bloom.Deleted || r.Secondary != nil && r.Secondary.Deleted
+}
+
+func decodeRecord(codec *avro.Schema, value []byte) (*record, error) {
+	r := new(record)
+	_, err := codec.Decode(value, r, avro.SkipUnknown())
+	return r, err
+}
+
+// scanner hands the encoded records of a slice to visit, each key's in the order in which they
+// were written. A deleted key has no codec. Keys and values only last for the call.
 type scanner struct {
 	*Table
-	wanted  func(key []byte) bool
-	visit   func(key string, r *record)
+	visit   func(key, value []byte, codec *avro.Schema) error
 	schemas map[string]*avro.Schema
 }
 
-func (t *Table) scan(
-	ctx context.Context,
-	partition string,
-	wanted func(key []byte) bool,
-	visit func(key string, r *record),
-) error {
+// scan decodes the wanted records of a partition. A deleted key has a nil record.
+func (t *Table) scan(ctx context.Context, partition string, wanted func(key []byte) bool, visit func(key string, r *record)) error {
+	s := &scanner{Table: t, schemas: map[string]*avro.Schema{}}
+	s.visit = func(key, value []byte, codec *avro.Schema) (err error) {
+		if !wanted(key) {
+			return nil
+		}
+		var r *record
+		if codec != nil {
+			if r, err = decodeRecord(codec, value); err != nil {
+				return err
+			}
+		}
+		visit(string(key), r)
+		return nil
+	}
 	groups, err := t.groups(ctx, partition)
-	s := &scanner{t, wanted, visit, map[string]*avro.Schema{}}
 	for i := 0; i < len(groups) && err == nil; i++ {
 		err = s.slice(ctx, partition, groups[i].Slice)
 	}
@@ -71,91 +98,100 @@ func (s *scanner) slice(ctx context.Context, partition string, current slice.Sli
 			return fault(partition, current.Base, err)
 		}
 	}
-	type placed struct {
-		logfile.Block
-		log slice.File
-	}
-	var live []placed
+	var blocks []logfile.Block
+	var logs []slice.File
 	for _, log := range current.Logs {
 		file, err := s.store.Open(ctx, path.Join(Root, partition, log.Name))
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		blocks, err := s.blocks(file, partition, log)
+		found, err := s.blocks(file, partition, log)
 		if err != nil {
 			return fault(partition, log, err)
 		}
-		for _, block := range blocks {
-			if block.Kind == logfile.Command {
-				live = slices.DeleteFunc(
-					live,
-					func(p placed) bool { return p.Header[logfile.Instant] == block.Header[logfile.Target] },
-				)
-			} else if block.Header[logfile.Compacted] == "" && s.counts(block.Header[logfile.Instant]) {
-				live = append(live, placed{block, log})
+		for _, block := range found {
+			if block.Header[logfile.Compacted] == "" { // the blocks that it sums up are still there
+				blocks = append(blocks, block)
+				logs = append(logs, log)
 			}
 		}
 	}
-	for _, block := range live {
-		if err := s.block(block.Block); err != nil {
-			return fault(partition, block.log, fmt.Errorf("damaged log block: %w", err))
+	for _, i := range logfile.Live(blocks, s.counts) {
+		if err := s.block(blocks[i]); err != nil {
+			return fault(partition, logs[i], fmt.Errorf("damaged log block: %w", err))
 		}
 	}
 	return ctx.Err()
 }
 
-// blocks overlooks damage only in a log that no completed commit wrote, where it is a write cut short.
+// blocks overlooks damage only where no completed commit wrote, where it is a write cut short.
 func (s *scanner) blocks(file storage.File, partition string, log slice.File) ([]logfile.Block, error) {
-	blocks, err := logfile.Blocks(file, file.Size())
+	blocks, gaps, err := logfile.Scan(file, file.Size())
 	_, committed := s.stated[path.Join(partition, log.Name)]
-	if errors.As(err, new(logfile.Damage)) && !committed && (!s.Timeline.Modern || !s.counts(log.Instant)) {
-		return blocks, nil
+	if err != nil || !committed && (!s.Timeline.Modern || !s.counts(log.Instant)) {
+		return blocks, err
 	}
-	return blocks, err
+	ofDeadWriter := func(gap logfile.Gap) bool { return gap.Instant != "" && !s.counts(gap.Instant) }
+	if gaps = slices.DeleteFunc(gaps, ofDeadWriter); len(gaps) > 0 {
+		return nil, gaps[0].Cause
+	}
+	return blocks, nil
 }
 
 func (s *scanner) block(block logfile.Block) error {
-	if block.Kind == logfile.HFile {
+	switch block.Kind {
+	case logfile.HFile:
 		return s.hfile(block.Content, block.Content.Size(), block.Header[logfile.Schema])
-	}
-	if block.Kind != logfile.Delete && block.Kind != logfile.Avro {
+	case logfile.Avro:
+		return s.records(block)
+	case logfile.Delete:
+		return s.deletes(block)
+	default:
 		return fmt.Errorf("it is of the unknown kind %d", block.Kind)
 	}
-	version, items, err := block.Items()
-	for i := 0; i < len(items) && err == nil; i++ {
-		if block.Kind == logfile.Delete {
-			err = s.deletes(version, items[i])
-			continue
-		}
-		r := new(record)
-		err = s.decode(block.Header[logfile.Schema], items[i], r)
-		if err == nil && s.wanted([]byte(r.Key)) {
-			s.visit(r.Key, r)
-		}
-	}
-	return err
 }
 
-func (s *scanner) deletes(version uint32, data []byte) error {
-	if version < 3 {
-		return fmt.Errorf(
-			"%w: deletes as Hudi wrote them before 0.14; let Hudi compact the metadata table",
-			errors.ErrUnsupported,
-		)
+// readSize is how much of a block is fetched at a time.
+const readSize = 4 << 20
+
+func (s *scanner) records(block logfile.Block) error {
+	codec, err := s.codec(block.Header[logfile.Schema])
+	if err != nil {
+		return err
 	}
-	var list struct {
-		Deleted []struct {
-			Key string `avro:"recordKey"`
-		} `avro:"deleteRecordList"`
-	}
-	err := s.decode(model.Deletes(), data, &list)
-	for _, deleted := range list.Deleted {
-		if s.wanted([]byte(deleted.Key)) {
-			s.visit(deleted.Key, nil)
+	content := block.Read(readSize)
+	for content.Left > 0 {
+		value := content.Record(nil)
+		if content.Err != nil {
+			break
+		}
+		r, err := decodeRecord(codec, value)
+		if err != nil {
+			return err
+		}
+		if err := s.visit([]byte(r.Key), value, codec); err != nil {
+			return err
 		}
 	}
-	return err
+	return content.Err
+}
+
+func (s *scanner) deletes(block logfile.Block) error {
+	content := block.Read(readSize)
+	for content.Left > 0 {
+		deleted := content.Deleted()
+		if content.Err != nil {
+			break
+		}
+		if err := s.visit(deleted.Key, nil, nil); err != nil {
+			return err
+		}
+	}
+	if errors.Is(content.Err, logfile.ErrKryo) {
+		return fmt.Errorf("%w; let Hudi compact the metadata table", content.Err)
+	}
+	return content.Err
 }
 
 func (s *scanner) hfile(file io.ReaderAt, size int64, schema string) error {
@@ -168,20 +204,12 @@ func (s *scanner) hfile(file io.ReaderAt, size int64, schema string) error {
 	}
 	var codec *avro.Schema
 	return reader.Each(func(key, value []byte) (err error) {
-		if !s.wanted(key) {
-			return nil
-		}
 		if codec == nil {
 			if codec, err = s.codec(schema); err != nil {
 				return err
 			}
 		}
-		r := new(record)
-		_, err = codec.Decode(value, r, avro.SkipUnknown())
-		if err == nil {
-			s.visit(string(key), r)
-		}
-		return err
+		return s.visit(key, value, codec)
 	})
 }
 
@@ -194,16 +222,7 @@ func (s *scanner) codec(schema string) (codec *avro.Schema, err error) {
 	return codec, err
 }
 
-func (s *scanner) decode(schema string, data []byte, into any) error {
-	codec, err := s.codec(schema)
-	if err == nil {
-		_, err = codec.Decode(data, into, avro.SkipUnknown())
-	}
-	return err
-}
-
-// Listing returns the size of each file by its name, for each partition. It includes files that newer
-// ones have superseded, until they are cleaned.
+// Listing returns the size of each file by partition and name.
 func (t *Table) Listing(ctx context.Context) (map[string]map[string]int64, error) {
 	records := map[string]map[string]int64{}
 	err := t.scan(ctx, Files, func([]byte) bool { return true }, func(key string, r *record) {
@@ -211,17 +230,7 @@ func (t *Table) Listing(ctx context.Context) (map[string]map[string]int64, error
 			delete(records, key)
 			return
 		}
-		if records[key] == nil {
-			records[key] = make(map[string]int64, len(r.Files))
-		}
-		for name, file := range r.Files {
-			sizes := records[key]
-			if file.Deleted {
-				delete(sizes, name)
-			} else {
-				sizes[name] = max(sizes[name], file.Size)
-			}
-		}
+		records[key] = applyListing(records[key], r.Files)
 	})
 	listing := map[string]map[string]int64{}
 	for partition := range records[allPartitions] {
@@ -233,4 +242,19 @@ func (t *Table) Listing(ctx context.Context) (map[string]map[string]int64, error
 		}
 	}
 	return listing, err
+}
+
+// applyListing changes some sizes, of which there may be none yet, by a later record. A log only grows.
+func applyListing(sizes map[string]int64, changes map[string]fileInfo) map[string]int64 {
+	if sizes == nil {
+		sizes = make(map[string]int64, len(changes))
+	}
+	for name, file := range changes {
+		if file.Deleted {
+			delete(sizes, name)
+		} else {
+			sizes[name] = max(sizes[name], file.Size)
+		}
+	}
+	return sizes
 }

@@ -56,14 +56,14 @@ type FileStats map[string]*Stats
 
 // Of returns those of one column of one file.
 func (f FileStats) Of(column, partition, file string) (Stats, bool) {
-	if stats := f[shortHash(column)+shortHash(partitionKey(partition))+longHash(file)]; stats != nil {
+	if stats := f[shortHash(column)+fileKey(partition, file)]; stats != nil {
 		return *stats, true
 	}
 	return Stats{Stats: table.UnknownStats()}, false
 }
 
 // FileStats reads the statistics of some columns of the files in some partitions.
-func (t *Table) FileStats(ctx context.Context, columns table.Schema, partitions []string) (FileStats, error) {
+func (t *Table) FileStats(ctx context.Context, columns []Column, partitions []string) (FileStats, error) {
 	types := map[string]table.Type{}
 	places := map[string]bool{}
 	found := FileStats{}
@@ -258,11 +258,22 @@ func (c Column) ordinal() int {
 	case t.Kind != table.Timestamp:
 		return map[table.Kind]int{
 			table.Boolean: 2, table.Int32: 3, table.Int64: 4, table.Float32: 5, table.Float64: 6,
-			table.String: 7, table.Binary: 8, table.Decimal: 10, table.Date: 12, table.Time: 13,
+			table.String: 7, table.Binary: 8, table.Decimal: decimalOrdinal, table.Date: 12, table.Time: 13,
 		}[t.Kind]
 	case t.Zoned:
 		return 14 + t.Precision/3
 	default:
 		return 17 + t.Precision/3
 	}
+}
+
+// decimalOrdinal is that of decimals among the types of version 2 of the index.
+const decimalOrdinal = 10
+
+// Names returns those of some columns.
+func Names(columns []Column) (names []string) {
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	return names
 }

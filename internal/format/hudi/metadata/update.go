@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -11,6 +12,7 @@ import (
 
 	"lakecomb/internal/format"
 	"lakecomb/internal/format/hudi/model"
+	"lakecomb/internal/format/hudi/slice"
 	"lakecomb/internal/format/hudi/timeline"
 	"lakecomb/internal/spill"
 	"lakecomb/internal/table"
@@ -18,9 +20,8 @@ import (
 
 // Update collects the records of one delta commit. They may be more than fit in memory.
 type Update struct {
-	table  *Table
-	schema string
-	codec  *avro.Schema
+	table *Table
+	encoder
 	// logs has an entry for each file group of each partition that is written. A partition's are
 	// consecutive, and spans says where.
 	logs  []log
@@ -42,15 +43,11 @@ func (t *Table) NewUpdate(ctx context.Context, instant string, partitions []stri
 			instant,
 		)
 	}
-	u := &Update{table: t, spans: map[string][2]int{}}
-	var err error
-	u.schema, err = model.WithMetaColumns(t.schema)
-	if err == nil {
-		u.codec, err = avro.Parse(u.schema)
-	}
+	newest, err := t.newEncoder()
 	if err != nil {
-		return nil, fmt.Errorf("%s: the schema of the newest commit: %w", t.Timeline.Dir, err)
+		return nil, err
 	}
+	u := &Update{table: t, encoder: newest, spans: map[string][2]int{}}
 	compactions, err := t.pendingCompactions(ctx)
 	if err != nil {
 		return nil, err
@@ -95,13 +92,30 @@ func (u *Update) Close() { u.sorter.Close() }
 const (
 	ownRecord byte = iota
 	sharedRecord
+	deletedRecord
 )
 
+// encoder encodes records as the table's newest commit did.
+type encoder struct {
+	schema string
+	codec  *avro.Schema
+}
+
+func (t *Table) newEncoder() (e encoder, err error) {
+	if e.schema, err = model.WithMetaColumns(t.schema); err == nil {
+		e.codec, err = avro.Parse(e.schema)
+	}
+	if err != nil {
+		return e, fmt.Errorf("%s: the schema of the newest commit: %w", t.Timeline.Dir, err)
+	}
+	return e, nil
+}
+
 // encode returns a record without its key, as in all of Hudi's HFiles.
-func (u *Update) encode(kind int, field string, content any) ([]byte, error) {
+func (e encoder) encode(kind int, field string, content any) ([]byte, error) {
 	record := map[string]any{"key": "", "type": kind, "filesystemMetadata": nil}
 	record[field] = content
-	return u.codec.Encode(record)
+	return e.codec.Encode(record)
 }
 
 func (u *Update) add(span [2]int, key, value []byte) error {
@@ -109,7 +123,7 @@ func (u *Update) add(span [2]int, key, value []byte) error {
 	return u.buffer.Add(u.key, value)
 }
 
-// record returns the one that a value of the sorter stands for.
+// record returns the one that a value of the sorter stands for, which is empty for a delete.
 func (u *Update) record(value []byte) []byte {
 	if value[len(value)-1] == sharedRecord {
 		return u.shared[binary.BigEndian.Uint32(value)]
@@ -131,11 +145,7 @@ func (u *Update) AddFiles(files map[string]map[string]int64) error {
 	partitions := map[string]any{}
 	for partition, sizes := range files {
 		partitions[partitionKey(partition)] = map[string]any{"size": 0, "isDeleted": false}
-		entries := map[string]any{}
-		for name, size := range sizes {
-			entries[name] = map[string]any{"size": size, "isDeleted": false}
-		}
-		if err := u.put(Files, partitionKey(partition), kindFiles, "filesystemMetadata", entries); err != nil {
+		if err := u.put(Files, partitionKey(partition), kindFiles, "filesystemMetadata", listingOf(sizes, false)); err != nil {
 			return err
 		}
 	}
@@ -148,7 +158,7 @@ func (u *Update) AddFileStats(partition, file string, column Column, stats Stats
 	if err != nil {
 		return err
 	}
-	key := shortHash(column.Name) + shortHash(partitionKey(partition)) + longHash(file)
+	key := shortHash(column.Name) + fileKey(partition, file)
 	return u.put(ColumnStats, key, kindColumnStats, "ColumnStatsMetadata", fields)
 }
 
@@ -169,7 +179,7 @@ func (u *Update) SetPartitionStats(partition string, column Column, stats Stats,
 }
 
 // Locate returns the function that points a record key at a file group, whose ID is a UUID and "-0".
-func (u *Update) Locate(partition, fileID string, written time.Time) (func(key []byte) error, error) {
+func (u *Update) Locate(partition, fileID string, written time.Time, byPartition bool) (func(key []byte) error, error) {
 	id, err := uuid.Parse(fileID[:max(0, len(fileID)-2)])
 	if err != nil {
 		return nil, fmt.Errorf("the file ID %q: %w", fileID, err)
@@ -179,7 +189,72 @@ func (u *Update) Locate(partition, fileID string, written time.Time) (func(key [
 		"fileIdHighBits": int64(binary.BigEndian.Uint64(id[:])), "fileIdLowBits": int64(binary.BigEndian.Uint64(id[8:])),
 	})
 	span := u.spans[RecordIndex]
+	if byPartition {
+		span = u.narrowed(span, keyGroupPrefix(partition))
+	}
+	if span[1] == 0 {
+		return nil, fmt.Errorf("it has no file group for the partition %q", partition)
+	}
 	number := append(binary.BigEndian.AppendUint32(nil, uint32(len(u.shared))), sharedRecord)
 	u.shared = append(u.shared, record)
 	return func(key []byte) error { return u.add(span, key, number) }, err
+}
+
+// narrowed returns the part of a span whose file IDs have a prefix.
+func (u *Update) narrowed(span [2]int, prefix string) (part [2]int) {
+	for i := span[0] + span[1] - 1; i >= span[0]; i-- {
+		if strings.HasPrefix(u.logs[i].FileID, prefix) {
+			part = [2]int{i, part[1] + 1}
+		}
+	}
+	return part
+}
+
+func listingOf(sizes map[string]int64, deleted bool) map[string]fileInfo {
+	entries := make(map[string]fileInfo, len(sizes))
+	for name, size := range sizes {
+		entries[name] = fileInfo{size, deleted}
+	}
+	return entries
+}
+
+// AddBloomFilter copies the filter in a base file's footer.
+func (u *Update) AddBloomFilter(partition string, file slice.File, kind, filter string) error {
+	fields := map[string]any{"type": kind, "timestamp": file.Instant, "bloomFilter": []byte(filter), "isDeleted": false}
+	return u.put(BloomFilters, fileKey(partition, file.Name), kindBloomFilter, "BloomFilterMetadata", fields)
+}
+
+// RemoveFiles takes files, given by partition, out of the listing, with their filters and their statistics of some columns.
+func (u *Update) RemoveFiles(files map[string][]string, columns []Column) error {
+	var columnKeys []string
+	for _, column := range columns {
+		columnKeys = append(columnKeys, shortHash(column.Name))
+	}
+	for partition, names := range files {
+		sizes := map[string]int64{}
+		for _, name := range names {
+			sizes[name] = 0
+			if err := u.removeRecords(partition, name, columnKeys); err != nil {
+				return err
+			}
+		}
+		if err := u.put(Files, partitionKey(partition), kindFiles, "filesystemMetadata", listingOf(sizes, true)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *Update) removeRecords(partition, name string, columnKeys []string) error {
+	key := fileKey(partition, name)
+	deleted := []byte{deletedRecord}
+	for _, column := range columnKeys {
+		if err := u.add(u.spans[ColumnStats], []byte(column+key), deleted); err != nil {
+			return err
+		}
+	}
+	if span, indexed := u.spans[BloomFilters]; indexed && !strings.HasPrefix(name, ".") { // a log has no filter
+		return u.add(span, []byte(key), deleted)
+	}
+	return nil
 }

@@ -45,9 +45,8 @@ func optional(t string, names ...string) string {
 
 func one(name string) string { return preset(`["int","null"]`, name, 1) }
 
-// Commit is the schema of a commit's or a delta commit's metadata, or with replace of a replace commit's.
-func Commit(replace bool) string {
-	stat := record(
+func writeStat() string {
+	return record(
 		"HoodieWriteStat",
 		optional(text, "fileId", "path", "prevCommit"),
 		optional(long, "numWrites", "numDeletes", "numUpdateWrites", "totalWriteBytes", "totalWriteErrors"),
@@ -69,8 +68,12 @@ func Commit(replace bool) string {
 		optional(text, "tempPath"),
 		optional(long, "numUpdates"),
 	)
+}
+
+// Commit is the schema of a commit's or a delta commit's metadata, or with replace of a replace commit's.
+func Commit(replace bool) string {
 	fields := []string{
-		optional(mapOf(listOf(stat)), "partitionToWriteStats"), optional(boolean, "compacted"),
+		optional(mapOf(listOf(writeStat())), "partitionToWriteStats"), optional(boolean, "compacted"),
 		optional(mapOf(text), "extraMetadata"), one("version"), optional(text, "operationType"),
 	}
 	if replace {
@@ -133,13 +136,6 @@ func wrappers() (defined, named string) {
 		names = append(names, `"`+w[0]+`Wrapper"`)
 	}
 	return strings.Join(definitions, ","), strings.Join(names, ",")
-}
-
-// Deletes is the schema of a log's delete block.
-func Deletes() string {
-	values, _ := wrappers()
-	deleted := record("HoodieDeleteRecord", optional(text, "recordKey", "partitionPath"), optional(values, "orderingVal"))
-	return record("HoodieDeleteRecordList", required(listOf(deleted), "deleteRecordList"))
 }
 
 // MetaColumns are those that Hudi puts before a table's own.

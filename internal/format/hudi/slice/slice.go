@@ -109,3 +109,17 @@ func follows(log, base File, t *timeline.Timeline) bool {
 	}
 	return t.Committed(log.Instant) && (log.Instant >= base.Instant || instant != nil && instant.Completion >= base.Instant)
 }
+
+// Operation returns what the plan of a compaction says of the slice. If it has no base file, the new one
+// is expected to have the usual size.
+func (s Slice) Operation(partition string, usualSize int64) timeline.SliceInfo {
+	info := timeline.SliceInfo{FileID: s.FileID, Partition: partition, Base: s.Base.Name, BaseInstant: s.Base.Instant}
+	var logBytes int64
+	for _, log := range s.Logs {
+		info.BaseInstant = cmp.Or(info.BaseInstant, log.Instant)
+		info.Logs = append(info.Logs, log.Name)
+		logBytes += log.Size
+	}
+	info.Metrics = timeline.Metrics(len(s.Logs), logBytes, s.Base.Size, cmp.Or(s.Base.Size, usualSize))
+	return info
+}

@@ -65,7 +65,7 @@ func (l Location) Encode(m *Metadata) ([]byte, error) {
 	}
 	record := map[string]any{
 		"partitionToWriteStats": written,
-		"compacted":             false,
+		"compacted":             m.Operation == Compact,
 		"extraMetadata":         map[string]string{},
 		"operationType":         m.Operation,
 	}
@@ -100,10 +100,13 @@ func (s WriteStat) fields(partition string, modern bool) map[string]any {
 	for _, name := range zeros {
 		fields[name] = 0
 	}
+	if s.Previous != "null" {
+		fields["numInserts"] = 0
+	}
 	if s.LogVersion > 0 {
 		maps.Copy(fields, map[string]any{
-			"numInserts": 0, "numUpdateWrites": s.Rows,
-			"logVersion": s.LogVersion, "logOffset": 0, "baseFile": "", "logFiles": []string{path.Base(s.Path)},
+			"numUpdateWrites": s.Rows,
+			"logVersion":      s.LogVersion, "logOffset": 0, "baseFile": "", "logFiles": []string{path.Base(s.Path)},
 		})
 	}
 	return fields

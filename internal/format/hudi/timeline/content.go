@@ -104,15 +104,5 @@ func encodeContainer(schema string, record any) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Cleaned is what a clean removed.
-type Cleaned struct {
-	// EarliestKept is the oldest commit that can still be read. Some policies do not state one.
-	EarliestKept string `avro:"earliestCommitToRetain"`
-	Files        int    `avro:"totalFilesDeleted"`
-}
-
-// Cleaned reads a completed clean.
-func (t *Timeline) Cleaned(ctx context.Context, instant *Instant) (cleaned Cleaned, err error) {
-	_, err = t.decode(ctx, instant, Completed, &cleaned)
-	return cleaned, err
-}
+// record is an Avro record that is about to be encoded.
+type record = map[string]any

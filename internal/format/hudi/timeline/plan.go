@@ -38,6 +38,9 @@ type SliceInfo struct {
 	Logs      []string `avro:"deltaFilePaths"`
 	FileID    string   `avro:"fileId"`
 	Partition string   `avro:"partitionPath"`
+	// BaseInstant, at which the slice began, and Metrics are only in the plan of a compaction.
+	BaseInstant string             `avro:"baseInstantTime"`
+	Metrics     map[string]float64 `avro:"metrics"`
 }
 
 // Strategy names the Java class that runs a plan.
@@ -52,18 +55,8 @@ func (t *Timeline) Request(ctx context.Context, instant *Instant) (request Reque
 	return request, err
 }
 
-// Compacting returns the slices of a pending compaction or log compaction.
-func (t *Timeline) Compacting(ctx context.Context, instant *Instant) ([]SliceInfo, error) {
-	var plan struct {
-		Operations []SliceInfo `avro:"operations"`
-	}
-	_, err := t.decode(ctx, instant, Requested, &plan)
-	return plan.Operations, err
-}
-
 // Encode returns the content of a requested clustering. It is Avro in every table version.
 func (p *Plan) Encode() ([]byte, error) {
-	type record = map[string]any
 	groups := make([]record, len(p.Groups))
 	for g, group := range p.Groups {
 		slices := make([]record, len(group.Slices))
@@ -96,4 +89,14 @@ func (t *Timeline) RollsBack(ctx context.Context, rollback *Instant) (string, er
 	}
 	_, err := t.decode(ctx, rollback, Requested, &plan)
 	return plan.Target.Time, err
+}
+
+// Metrics returns what a plan states of the cost of rewriting some slices.
+func Metrics(logs int, logBytes, baseBytes, newBytes int64) map[string]float64 {
+	read := float64((baseBytes + logBytes) >> 20)
+	written := float64(newBytes >> 20)
+	return map[string]float64{
+		"TOTAL_LOG_FILES": float64(logs), "TOTAL_LOG_FILES_SIZE": float64(logBytes),
+		"TOTAL_IO_READ_MB": read, "TOTAL_IO_WRITE_MB": written, "TOTAL_IO_MB": read + written,
+	}
 }

@@ -35,7 +35,7 @@ const (
 	Clean         = "clean"
 	Restore       = "restore"
 	Rollback      = "rollback"
-	savepoint     = "savepoint"
+	Savepoint     = "savepoint"
 )
 
 // Instant is one action on the table.
@@ -127,7 +127,7 @@ func (l Location) Read(ctx context.Context) (*Timeline, error) {
 	// Archiving may pass a commit that has a savepoint. After a restore, no other may be left.
 	for _, instant := range t.CompletedWrites() {
 		t.start = instant.Time
-		if known[[2]string{instant.Time, savepoint}] == nil {
+		if known[[2]string{instant.Time, Savepoint}] == nil {
 			break
 		}
 	}
@@ -185,6 +185,9 @@ func (t *Timeline) Newest() (newest string) {
 func (l Location) Path(action string, state State, at, completion string) string {
 	if action == Clustering && (state == Completed || !l.Modern) {
 		action = ReplaceCommit
+	}
+	if action == Compaction && state == Completed {
+		action = Commit
 	}
 	switch {
 	case state == Requested:
