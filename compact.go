@@ -9,9 +9,10 @@ import (
 )
 
 // CompactOptions say what [Table.Compact] merges. The zero value does what the table's own compaction would.
-// A group is the work in one bucket. The fields without a comment are as in [OptimizeOptions].
+// A group is the work in one bucket or one file slice. The fields without a comment are as in [OptimizeOptions].
 type CompactOptions struct {
 	// Full makes each bucket one sorted run, with one row for each key and no deletes.
+	// In a merge-on-read table, it takes every file slice with logs, whatever the trigger and the strategy.
 	Full           bool
 	TargetFileSize int64
 
@@ -28,6 +29,8 @@ type CompactOptions struct {
 	MaxBytes int64
 	StepSize int64
 
+	// ScheduleOnly stores the plan in a merge-on-read table and runs none. RunPending runs the stored plans and makes none.
+	ScheduleOnly, RunPending bool
 	// Memory bounds the records held at once. A merge streams, so no bucket is too large for it.
 	Memory   int64
 	TempDir  string
@@ -49,8 +52,11 @@ type CompactResult struct {
 	// SortedRunsBefore and SortedRunsAfter are the most that one bucket has. They are zero without a primary key.
 	SortedRunsBefore int `json:"sorted_runs_before"`
 	SortedRunsAfter  int `json:"sorted_runs_after"`
-	// WritersCompact is set if the table has a primary key and lacks write-only=true.
+	// WritersCompact is set if the table has a primary key and lacks write-only=true, or if it is merge-on-read
+	// and the options lack hoodie.table.services.enabled=false.
 	WritersCompact bool `json:"writers_compact"`
+	// MergesLogs is set for a merge-on-read table.
+	MergesLogs bool `json:"merges_logs,omitempty"`
 	// MovedFiles counts those that went to another level without being written again.
 	MovedFiles int `json:"moved_files"`
 	// ChangelogRecords counts the changes that were written for streaming readers.
@@ -58,13 +64,14 @@ type CompactResult struct {
 	// MarkedRows counts the old rows that were added to deletion vectors.
 	MarkedRows    int64        `json:"marked_rows"`
 	Versions      []string     `json:"versions,omitempty"`
+	Scheduled     string       `json:"scheduled,omitempty"`
 	Job           string       `json:"job,omitempty"`
 	OldestWaiting *WaitingFile `json:"oldest_waiting,omitempty"`
 }
 
 // Compact merges the sorted runs of a primary-key table by the table's merge engine, writes the changelog and
-// the deletion vectors that the table asks for, verifies the new files and commits. On a table without a key
-// it is [Table.Optimize].
+// the deletion vectors that the table asks for, verifies the new files and commits. In a merge-on-read table it runs
+// the compactions that are scheduled, and then schedules and runs one if that is due. On any other table it is [Table.Optimize].
 //
 // It commits in steps, and a bucket that another compaction changes is left out of its step. So an error comes
 // with a result if some of the work was committed.
@@ -89,7 +96,8 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (*CompactRe
 		MarkedRows:       r.MarkedRows,
 		Versions:         r.Versions,
 		Job:              r.Job,
-		OldestWaiting:    (*WaitingFile)(r.OldestWaiting),
+		Scheduled:        r.Scheduled, MergesLogs: r.MergesLogs,
+		OldestWaiting: (*WaitingFile)(r.OldestWaiting),
 	}, t.named(err)
 }
 
@@ -97,7 +105,8 @@ func (o CompactOptions) internal() compact.Options {
 	options := compact.Options{
 		Full: o.Full, TargetFileSize: o.TargetFileSize, Partitions: o.Partitions, Where: o.Where, Idle: o.Idle,
 		OldestFirst: o.OldestFirst, MaxGroupSize: o.MaxGroupSize, MaxGroups: o.MaxGroups, MaxBytes: o.MaxBytes,
-		StepSize: o.StepSize, NoVerify: o.NoVerify, DryRun: o.DryRun, Memory: o.Memory, TempDir: o.TempDir,
+		StepSize: o.StepSize, ScheduleOnly: o.ScheduleOnly, RunPending: o.RunPending,
+		NoVerify: o.NoVerify, DryRun: o.DryRun, Memory: o.Memory, TempDir: o.TempDir,
 	}
 	if o.Dispatcher != nil {
 		options.Dispatcher = dispatcher{o.Dispatcher}

@@ -58,6 +58,8 @@ type OptimizeOptions struct {
 	// StepSize is the input after which a long run commits and goes on. The default is 4 GiB.
 	StepSize int64
 
+	// SkipLogs leaves the file slices that have log files to compaction.
+	SkipLogs bool
 	// ScheduleOnly stores the plan in a Hudi table for Hudi's executors to run, and rewrites nothing.
 	ScheduleOnly bool
 	// RunPending runs the oldest plan that is stored in a Hudi table, in place of making one.
@@ -88,7 +90,7 @@ type Progress struct {
 	Done, Total int64
 }
 
-// Optimize merges small files, lays their rows out by the chosen columns, applies deletion vectors,
+// Optimize merges small files, lays their rows out by the chosen columns, applies deletion vectors and logs,
 // verifies the new files and commits. Files that are already clustered are rewritten only when they
 // overlap enough to be worth it. If it fails or ctx is cancelled, it removes what it wrote since its
 // last commit.
@@ -126,6 +128,7 @@ func (o OptimizeOptions) internal() optimize.Options {
 		MaxGroups:      o.MaxGroups,
 		MaxBytes:       o.MaxBytes,
 		StepSize:       o.StepSize,
+		SkipLogs:       o.SkipLogs,
 		ScheduleOnly:   o.ScheduleOnly,
 		RunPending:     o.RunPending,
 		NoVerify:       o.NoVerify,

@@ -41,6 +41,14 @@ type Reclaimed struct {
 	// Partitions are those that are dropped, and Version is the commit that did it.
 	Partitions []string `json:"partitions,omitempty"`
 	Version    string   `json:"version,omitempty"`
+	// Archived is set if the versions go to a Hudi table's archive. RolledBack are the failed writes of its dead writers.
+	Archived   bool     `json:"archived,omitempty"`
+	RolledBack []string `json:"rolled_back,omitempty"`
+	// MetadataCompacted is set if its metadata table is compacted, and MetadataVersions counts the commits archived there.
+	MetadataCompacted bool `json:"metadata_compacted,omitempty"`
+	MetadataVersions  int  `json:"metadata_versions,omitempty"`
+	// WritersClean is set for a Hudi table if the options neither switch its writers' services off nor say what to keep.
+	WritersClean bool `json:"writers_clean,omitempty"`
 	// Reason says why there is nothing to do, if there is nothing.
 	Reason  string   `json:"reason,omitempty"`
 	Notices []string `json:"notices"`
@@ -58,6 +66,9 @@ type StoredFile struct {
 //
 // The writers of a table with write-only=true leave more to it: it also makes the automatic tags that are due,
 // and removes the tags, consumers and changelogs that are past their time.
+//
+// In a Hudi table it rolls back the writes of dead writers, cleans and archives, and does the same upkeep for
+// the metadata table. Such a table does not record how much to keep, so give its writers' options in [OpenOptions].
 func (t *Table) Expire(ctx context.Context, options ExpireOptions) (*Reclaimed, error) {
 	return t.reclaimed(reclaim.Expire(ctx, t.handle, reclaim.ExpireOptions(options)))
 }
@@ -82,6 +93,8 @@ func (t *Table) reclaimed(r *reclaim.Result, err error) (*Reclaimed, error) {
 
 		Changelogs: r.Changelogs, ExpiredTags: r.OldTags, CreatedTags: r.NewTags, Consumers: r.Consumers,
 		Partitions: r.Partitions, Version: r.Version,
+		Archived: r.Archives, RolledBack: r.RolledBack, WritersClean: r.WritersClean,
+		MetadataCompacted: r.MetadataCompacted, MetadataVersions: r.MetadataVersions,
 		Files: convertAll(r.Files, func(file table.StoredFile) StoredFile { return StoredFile{file.Path, file.Size} }),
 	}, nil
 }

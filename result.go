@@ -85,6 +85,9 @@ type Totals struct {
 	DeletedRows int64 `json:"deleted_rows"`
 	// UncountedFiles are those whose rows are not in Rows, since only the files themselves tell.
 	UncountedFiles int `json:"uncounted_files,omitempty"`
+	// LogFiles and LogBytes are the logs of a merge-on-read table. The other fields count its file slices by their base files.
+	LogFiles int   `json:"log_files,omitempty"`
+	LogBytes int64 `json:"log_bytes,omitempty"`
 }
 
 func resultOf(r summary.Result) Result {

@@ -75,6 +75,8 @@ def start_hudi(release: str, warehouse: Path, memory: str, settings: dict[str, s
     """Starts Spark 3.5 with a release of Hudi."""
     hudi = {
         "spark.sql.warehouse.dir": str(warehouse),
+        # The bloom index has Kryo take a lock apart when it looks keys up in the metadata table.
+        "spark.driver.defaultJavaOptions": "--add-opens=java.base/java.util.concurrent.locks=ALL-UNNAMED",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",

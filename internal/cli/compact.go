@@ -16,15 +16,16 @@ func (a *app) compact() *cobra.Command {
 	var remote temporal.Options
 	command := &cobra.Command{
 		Use:   "compact TABLE",
-		Short: "Merge the versions of each key in a primary-key table",
+		Short: "Merge the versions of each key in a primary-key or merge-on-read table",
 		Long: `Merge the sorted runs that the table's own compaction would, and write its changelog and deletion vectors.
 The new files are read back and compared with a second, separate merge before the commit.
-On a table without a primary key, this is optimize.`,
+In a Hudi merge-on-read table, run the compactions that are scheduled, and then merge the log files that are due.
+On any other table, this is optimize.`,
 		Example: `  lakecomb compact warehouse/db.db/accounts
   lakecomb compact accounts --full --where "dt < '2026-01-01'" --dry-run`,
 	}
 	flags := command.Flags()
-	flags.BoolVar(&options.Full, "full", false, "make each bucket one sorted run")
+	flags.BoolVar(&options.Full, "full", false, "make each bucket one sorted run, or take every file slice with log files")
 	flags.Var(sizeFlag(&options.TargetFileSize), "target-file-size", "size of the new files (default: the table's)")
 	partitionFlags(flags, &options.Partitions, &options.Where, &options.Idle)
 	flags.BoolVar(&options.OldestFirst, "oldest-first", false, "take first the buckets that have waited longest")
@@ -32,6 +33,8 @@ On a table without a primary key, this is optimize.`,
 	flags.Var(countFlag(&options.MaxGroups), "max-groups", "most buckets to compact in this run")
 	flags.Var(sizeFlag(&options.MaxBytes), "max-bytes", "most input to merge in this run, by gain for each byte")
 	flags.Var(sizeFlag(&options.StepSize), "step-size", stepSizeUsage)
+	flags.BoolVar(&options.ScheduleOnly, "schedule-only", false, "store the plan in a Hudi table, and run none")
+	flags.BoolVar(&options.RunPending, "run-pending", false, "run the plans that are stored in a Hudi table, and make none")
 	flags.Var(sizeFlag(&options.Memory), "memory", memoryUsage)
 	flags.Var(dirFlag(&options.TempDir), "temp-dir", tempDirUsage)
 	flags.BoolVar(&options.NoVerify, "no-verify", false, noVerifyUsage)
@@ -62,14 +65,25 @@ func (a *app) runCompact(
 }
 
 func (p *page) compacted(r *lakecomb.CompactResult, took time.Duration) {
+	if len(r.Groups) == 0 && r.Committed {
+		p.line("Completed the plan %s, whose file groups had all been replaced.", r.Version)
+		return
+	}
 	if len(r.Groups) == 0 {
 		p.line("Nothing to do: %s.", r.Reason)
 		p.waiting(r.OldestWaiting)
 		return
 	}
-	p.line("Plan: compact into files of %s", text.FormatSize(r.TargetFileSize))
+	if r.MergesLogs {
+		p.line("Plan: merge the log files of %s", text.Count(len(r.Groups), "file slice"))
+	} else {
+		p.line("Plan: compact into files of %s", text.FormatSize(r.TargetFileSize))
+	}
 	p.plan(&r.Result, "file")
 	p.waiting(r.OldestWaiting)
+	if r.Scheduled != "" {
+		p.line("Stored the plan as %s.", r.Scheduled)
+	}
 	if !r.Committed {
 		return
 	}
@@ -87,6 +101,7 @@ func (p *page) compacted(r *lakecomb.CompactResult, took time.Duration) {
 		[]string{"files", number(r.Before.Files), number(r.After.Files)},
 		[]string{"size", text.FormatSize(r.Before.Bytes), text.FormatSize(r.After.Bytes)},
 	)
+	rows = append(rows, logRows(r.Before, r.After)...)
 	if r.Before.UncountedFiles == 0 {
 		rows = append(rows, []string{"records", number(r.Before.Rows), number(r.After.Rows)})
 	}

@@ -104,6 +104,10 @@ func (p *page) inspection(r *lakecomb.Inspection) {
 	p.buckets(r.PrimaryKey)
 	p.sizes(r.Sizes)
 	p.columns(r.Columns)
+	if r.LogFiles > 0 {
+		p.line("Readers also merge %s of %s. The rows above leave out the %s that have them.",
+			text.Count(r.LogFiles, "log file"), text.FormatSize(r.LogBytes), text.Count(r.UncountedFiles, "file slice"))
+	}
 	if r.DeletedRows > 0 {
 		p.line("The files also hold %s.", text.Count(r.DeletedRows, "deleted row"))
 	}

@@ -30,7 +30,7 @@ func (a *app) optimize() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "optimize TABLE",
 		Short: "Merge small files and cluster their rows",
-		Long: `Merge small files, lay their rows out by the --by columns, and apply deletion vectors.
+		Long: `Merge small files, lay their rows out by the --by columns, and apply deletion vectors and log files.
 Clustered files are left alone until they overlap enough to be worth merging.
 The new files are read back and compared with the old ones before the commit.`,
 		Example: `  lakecomb optimize warehouse/db.db/trips --by pickup,fare
@@ -46,6 +46,7 @@ The new files are read back and compared with the old ones before the commit.`,
 		"leave files of this size or more alone (default: the table's)",
 	)
 	flags.BoolVar(&options.Full, "full", false, "take every file of the chosen partitions, whatever its size and order")
+	flags.BoolVar(&options.SkipLogs, "skip-logs", false, "leave the file slices that have log files to compaction")
 	partitionFlags(flags, &options.Partitions, &options.Where, &options.Idle)
 	flags.BoolVar(&options.OldestFirst, "oldest-first", false, "take the oldest files first")
 	flags.Var(sizeFlag(&options.MaxGroupSize), "max-group-size", "most input to cluster together")
@@ -141,6 +142,7 @@ func (p *page) optimized(r *lakecomb.OptimizeResult, took time.Duration) {
 		{"small files", number(r.Before.SmallFiles), number(r.After.SmallFiles)},
 		{"size", text.FormatSize(r.Before.Bytes), text.FormatSize(r.After.Bytes)},
 	}
+	rows = append(rows, logRows(r.Before, r.After)...)
 	if r.Before.UncountedFiles == 0 {
 		rows = append(rows, []string{"rows", number(r.Before.Rows), number(r.After.Rows)})
 	}
@@ -194,5 +196,15 @@ func (p *page) plan(r *lakecomb.Result, noun string) {
 	p.line("")
 	if r.DryRun {
 		p.line("Dry run: nothing was written.")
+	}
+}
+
+func logRows(before, after lakecomb.Totals) [][]string {
+	if before.LogFiles == 0 {
+		return nil
+	}
+	return [][]string{
+		{"log files", number(before.LogFiles), number(after.LogFiles)},
+		{"their size", text.FormatSize(before.LogBytes), text.FormatSize(after.LogBytes)},
 	}
 }

@@ -15,13 +15,15 @@ func (a *app) expire() *cobra.Command {
 	var options lakecomb.ExpireOptions
 	command := &cobra.Command{
 		Use:   "expire TABLE",
-		Short: "Remove a Paimon table's old snapshots, and the files that only they need",
-		Long: `Remove the snapshots that the table's retention options no longer keep, and the files that only
+		Short: "Remove a table's old versions, and the files that only they need",
+		Long: `Remove the Paimon snapshots that the table's retention options no longer keep, and the files that only
 they need. Tags, branches, consumers and changelogs keep theirs.
 
 In a table with write-only=true, also make the automatic tags that are due, and remove the tags,
-consumers and changelogs that are past their time.`,
-		Example: "  lakecomb expire trips --dry-run\n  lakecomb expire trips -o snapshot.time-retained=1d",
+consumers and changelogs that are past their time.
+In a Hudi table, roll back dead writers, clean and archive, and do the same for the metadata table.
+Such a table does not record how much to keep, so give its writers' options with --props.`,
+		Example: "  lakecomb expire trips --dry-run\n  lakecomb expire trips -o snapshot.time-retained=1d\n  lakecomb expire rides --props writer.properties",
 	}
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "print what would go and delete nothing")
 	command.Flags().BoolVar(&options.Partitions, "partitions", false, "also drop the partitions past partition.expiration-time")
@@ -51,7 +53,18 @@ func (p *page) expiring(r *lakecomb.Reclaimed) {
 	list("Expiring", "tag", r.ExpiredTags)
 	list("Expiring", "consumer", r.Consumers)
 	span("Expiring", "changelog", r.Changelogs)
-	span("Expiring", "snapshot", r.Versions)
+	list("Rolling back", "failed write", r.RolledBack)
+	if r.MetadataCompacted {
+		p.line("Compacting the metadata table.")
+	}
+	if r.Archived {
+		span("Archiving", "commit", r.Versions)
+	} else {
+		span("Expiring", "snapshot", r.Versions)
+	}
+	if r.MetadataVersions > 0 {
+		p.line("Archiving %s of the metadata table.", text.Count(r.MetadataVersions, "commit"))
+	}
 	list("Dropping", "partition", r.Partitions)
 	if r.Version != "" {
 		p.line("Committed version %s. The partitions' files go once the versions before it expire.", r.Version)
@@ -94,7 +107,7 @@ Lakecomb left is listed. A writer's files are orphans until it commits, so the a
 func (a *app) reclaimed(r *lakecomb.Reclaimed, list func(p *page), kept string) error {
 	a.warn(r.Notices)
 	return a.emit(r, func(p *page) {
-		if len(r.Files)+len(r.CreatedTags)+len(r.Consumers)+len(r.Partitions) == 0 {
+		if r.Reason != "" {
 			p.line("Nothing to do: %s.", r.Reason)
 			return
 		}

@@ -145,3 +145,19 @@ func (s Step) giveUp(group plan.Group, err error) bool {
 	s.Log.Lost = append(s.Log.Lost, LostGroup{group, conflict.Cause})
 	return true
 }
+
+// CommitNothing completes a stored plan that has nothing left to do.
+func (s Step) CommitNothing(ctx context.Context) error {
+	tx, err := s.View.Begin(ctx, s.Work)
+	if err != nil {
+		return err
+	}
+	version, err := tx.Commit(ctx, nil)
+	if err != nil {
+		Abandon(ctx, tx, err)
+		return err
+	}
+	s.Journal.Keep()
+	s.Log.Versions = append(s.Log.Versions, version)
+	return nil
+}

@@ -31,7 +31,8 @@ type Options struct {
 	MaxGroups                        int
 	MaxGroupSize, MaxBytes, StepSize int64
 
-	NoVerify, DryRun bool
+	NoVerify, DryRun         bool
+	ScheduleOnly, RunPending bool
 
 	Memory     int64
 	TempDir    string
@@ -57,12 +58,18 @@ func Run(ctx context.Context, handle format.Handle, options Options) (*Result, e
 	if err != nil {
 		return nil, err
 	}
-	if opened.Settings().Records == nil {
+	run := j.run
+	switch settings := opened.Settings(); {
+	case settings.HasLogs:
+		run = j.mergeLogs
+	case settings.Records == nil:
 		return mergeSmallFiles(ctx, handle, options)
+	case options.ScheduleOnly || options.RunPending:
+		return nil, table.Unsupportedf("this format keeps no plans, so CompactOptions.ScheduleOnly and CompactOptions.RunPending do not apply")
 	}
 	j.journaled, j.journal = j.handle.Journaled()
 	j.progress.options = options
-	result, err := j.run(ctx)
+	result, err := run(ctx)
 	commit.UndoOnFailure(ctx, j.journal, err)
 	if err != nil && (result == nil || !result.Committed) {
 		return nil, err
@@ -142,12 +149,8 @@ func (j *job) commitInSteps(ctx context.Context, p *Plan) error {
 		return err
 	}
 	j.progress.expect(p.Compactions)
-	pace := commit.UsualPace(j.options.StepSize)
-	if j.options.Dispatcher != nil {
-		pace = dispatch.Pace(j.options.StepSize)
-	}
 	due := p.Compactions
-	for _, groups := range pace.Steps(plan.GroupsOf(due)) {
+	for _, groups := range j.pace().Steps(plan.GroupsOf(due)) {
 		if err := j.commitStep(ctx, p, due[:len(groups)]); err != nil {
 			return commit.BlameWriters(ctx, j.handle, p.files, err)
 		}
@@ -195,4 +198,11 @@ func (j *job) settle(ctx context.Context, first *Plan, result *Result) error {
 	}
 	result.Groups = append(result.Groups, p.describe().Groups...)
 	return j.commitInSteps(ctx, p)
+}
+
+func (j *job) pace() commit.Pace {
+	if j.options.Dispatcher != nil {
+		return dispatch.Pace(j.options.StepSize)
+	}
+	return commit.UsualPace(j.options.StepSize)
 }

@@ -18,13 +18,57 @@ type Plan struct {
 	// Compactions are those that the limits allow, once they are chosen.
 	Compactions []table.Compaction
 
+	selection
+	postponed []postponed
+}
+
+// selection is the files of the partitions that the options choose.
+type selection struct {
 	options  Options
 	version  format.Version
 	settings table.Settings
-	// files are those of the chosen partitions, and busy those of the partitions that were written to too lately.
+	// busy are those that are left because their partitions are not idle.
 	files, busy []table.DataFile
-	postponed   []postponed
 	notices     []string
+}
+
+func selectFiles(version format.Version, o Options) (selection, error) {
+	if min(o.TargetFileSize, o.MaxGroupSize, int64(o.MaxGroups), o.MaxBytes, o.StepSize, int64(o.Idle)) < 0 {
+		return selection{}, table.Usagef("a size or a limit is negative")
+	}
+	snapshot := version.Snapshot()
+	files, notices, err := partition.Choose(snapshot, o.Partitions, o.Where)
+	s := selection{options: o, version: version, settings: version.Table.Settings(), files: files, notices: slices.Concat(snapshot.Notices, notices)}
+	if o.Idle > 0 {
+		s.files, s.busy = partition.SplitIdle(s.files, time.Now().Add(-o.Idle))
+	}
+	return s, err
+}
+
+// whyNoneChosen says why nothing is compacted, unless it is only that nothing is due. The unit is what a group compacts.
+func (s selection) whyNoneChosen(result *Result, unit string) string {
+	switch {
+	case len(s.version.Snapshot().Files) == 0:
+		return "the table is empty"
+	case len(result.Skipped) > 0:
+		return fmt.Sprintf("every %s that could be compacted has to wait, such as that of %s: %s", unit, result.Skipped[0].Path, result.Skipped[0].Reason)
+	case len(s.files) == 0:
+		return "no partition matches"
+	}
+	return ""
+}
+
+// beyondLimits says why a group of some size cannot follow those that are taken, if it cannot.
+func (o Options) beyondLimits(unit string, groups int, taken, size int64) string {
+	switch {
+	case o.MaxGroupSize > 0 && size > o.MaxGroupSize:
+		return fmt.Sprintf("its %s's merge takes more than the %s of CompactOptions.MaxGroupSize", unit, text.FormatSize(o.MaxGroupSize))
+	case o.MaxGroups > 0 && groups == o.MaxGroups:
+		return "it is beyond CompactOptions.MaxGroups"
+	case o.MaxBytes > 0 && taken > 0 && taken+size > o.MaxBytes: // one larger than the limit would otherwise never be done
+		return "it is beyond CompactOptions.MaxBytes"
+	}
+	return ""
 }
 
 // postponed is a compaction that a limit leaves for a later job.
@@ -35,20 +79,8 @@ type postponed struct {
 
 // Resolve chooses the partitions. The options must state the target size. The plan has no compactions yet.
 func Resolve(version format.Version, o Options) (*Plan, error) {
-	snapshot := version.Snapshot()
-	if snapshot.Uncompactable != nil {
-		return nil, snapshot.Uncompactable
-	}
-	files, notices, err := partition.Choose(snapshot, o.Partitions, o.Where)
-	if err != nil {
-		return nil, err
-	}
-	p := &Plan{options: o, version: version, settings: version.Table.Settings(), files: files}
-	p.notices = slices.Concat(snapshot.Notices, notices)
-	if o.Idle > 0 {
-		p.files, p.busy = partition.SplitIdle(p.files, time.Now().Add(-o.Idle))
-	}
-	return p, nil
+	chosen, err := selectFiles(version, o)
+	return &Plan{selection: chosen}, cmp.Or(version.Snapshot().Uncompactable, err)
 }
 
 // Choose asks the table what is due, and keeps what the limits allow.
@@ -67,23 +99,12 @@ func (p *Plan) Choose(ctx context.Context) error {
 	var taken int64
 	for _, compaction := range due {
 		size := compaction.InputBytes()
-		var reason string
-		switch {
-		case o.MaxGroupSize > 0 && size > o.MaxGroupSize:
-			reason = fmt.Sprintf(
-				"its bucket's merge takes more than the %s of CompactOptions.MaxGroupSize",
-				text.FormatSize(o.MaxGroupSize),
-			)
-		case o.MaxGroups > 0 && len(p.Compactions) == o.MaxGroups:
-			reason = "it is beyond CompactOptions.MaxGroups"
-		case o.MaxBytes > 0 && taken > 0 && taken+size > o.MaxBytes: // one larger than the limit would otherwise never be done
-			reason = "it is beyond CompactOptions.MaxBytes"
-		default:
-			taken += size
-			p.Compactions = append(p.Compactions, compaction)
+		if reason := o.beyondLimits("bucket", len(p.Compactions), taken, size); reason != "" {
+			p.postponed = append(p.postponed, postponed{compaction.Files(), reason})
 			continue
 		}
-		p.postponed = append(p.postponed, postponed{compaction.Files(), reason})
+		taken += size
+		p.Compactions = append(p.Compactions, compaction)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"lakecomb/internal/optimize"
+	"lakecomb/internal/rewrite"
 	"lakecomb/internal/table"
 )
 
@@ -40,4 +41,11 @@ func (t *tracker) advance(verifying bool, bytes float64) {
 	}
 	t.done += bytes
 	t.options.Progress(optimize.Progress{Phase: phase, Done: min(t.total, int64(t.done+0.5)), Total: t.total})
+}
+
+// advanceRewrite takes the progress of a rewriter, which reads and writes at once.
+func (t *tracker) advanceRewrite(groupSize int64, phase rewrite.Phase, share float64) {
+	const readingShare = 0.95
+	shares := [...]float64{rewrite.Reading: readingShare, rewrite.Writing: 1 - readingShare, rewrite.Verifying: 1}
+	t.advance(phase == rewrite.Verifying, float64(groupSize)*shares[phase]*share)
 }

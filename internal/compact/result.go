@@ -22,7 +22,8 @@ type Result struct {
 	MovedFiles                        int
 	ChangelogRecords, MarkedRows      int64
 	Versions                          []string
-	Job                               string
+	Job, Scheduled                    string
+	MergesLogs                        bool
 	OldestWaiting                     *summary.WaitingFile
 }
 
@@ -76,15 +77,10 @@ func (p *Plan) sumUp(files []table.DataFile) (totals summary.Totals, sortedRuns 
 }
 
 func (p *Plan) whyNothing(result *Result) string {
-	switch {
-	case len(p.version.Snapshot().Files) == 0:
-		return "the table is empty"
-	case len(result.Skipped) > 0:
-		return fmt.Sprintf("every bucket that could be compacted has to wait, such as that of %s: %s",
-			result.Skipped[0].Path, result.Skipped[0].Reason)
-	case len(p.files) == 0:
-		return "no partition matches"
-	case p.options.Full:
+	if reason := p.whyNoneChosen(result, "bucket"); reason != "" {
+		return reason
+	}
+	if p.options.Full {
 		return "every bucket is one sorted run already"
 	}
 	return "no bucket is due by the table's options; CompactOptions.Full makes each one sorted run"
@@ -145,7 +141,7 @@ func changed(files []table.DataFile, change table.Change) []table.DataFile {
 func mergeSmallFiles(ctx context.Context, handle format.Handle, o Options) (*Result, error) {
 	r, err := optimize.Run(ctx, handle, optimize.Options{
 		Full: o.Full, TargetFileSize: o.TargetFileSize, Partitions: o.Partitions, Where: o.Where, Idle: o.Idle,
-		OldestFirst: o.OldestFirst, MaxGroups: o.MaxGroups, MaxGroupSize: o.MaxGroupSize, MaxBytes: o.MaxBytes,
+		OldestFirst: o.OldestFirst, MaxGroups: o.MaxGroups, MaxGroupSize: o.MaxGroupSize, ScheduleOnly: o.ScheduleOnly, RunPending: o.RunPending, MaxBytes: o.MaxBytes,
 		StepSize: o.StepSize, NoVerify: o.NoVerify, DryRun: o.DryRun, Memory: o.Memory, TempDir: o.TempDir,
 		Dispatcher: o.Dispatcher, Progress: o.Progress,
 	})
@@ -154,6 +150,6 @@ func mergeSmallFiles(ctx context.Context, handle format.Handle, o Options) (*Res
 	}
 	return &Result{
 		Result: r.Result, TargetFileSize: r.TargetFileSize, Verified: r.Verified, Before: r.Before, After: r.After,
-		Versions: r.Versions, Job: r.Job, OldestWaiting: r.OldestWaiting,
+		Versions: r.Versions, Job: r.Job, Scheduled: r.Scheduled, OldestWaiting: r.OldestWaiting,
 	}, err
 }

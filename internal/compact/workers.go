@@ -12,7 +12,7 @@ func (j *job) coordinator() dispatch.Coordinator {
 
 // findRunningJob returns the ID of the job that workers have under way on the table, if this one is to join it.
 func (j *job) findRunningJob(ctx context.Context) (string, error) {
-	if j.options.Dispatcher == nil || j.options.DryRun {
+	if j.options.Dispatcher == nil || j.options.DryRun || j.options.ScheduleOnly {
 		return "", nil
 	}
 	return j.coordinator().Running(ctx)

@@ -29,9 +29,9 @@ func (c Coordinator) commit(ctx context.Context, job *StoredJob) (err error) {
 	}
 	c.Log.Notices = append(c.Log.Notices, notices...)
 
-	live := map[string]bool{}
+	live := map[string]*table.Logs{}
 	for _, file := range now.Snapshot().Files {
-		live[file.Path] = file.Partial == ""
+		live[file.Path] = file.Logs
 	}
 	landed, err := job.landed(ctx, live)
 	if err != nil {
@@ -49,7 +49,8 @@ func (c Coordinator) commit(ctx context.Context, job *StoredJob) (err error) {
 	step := commit.Step{View: now.View, Journal: journal, Work: job.record.Work, Log: c.Log}
 	groups, err := step.Attempt(job.Groups, func(work table.Work) error {
 		for _, file := range slices.Concat(work.Groups...) {
-			if !live[file.Path] {
+			// Writers go on adding logs behind a compaction, whose own are checked when it begins.
+			if logs, isLive := live[file.Path]; !isLive || !work.Compacts && !file.Logs.Unchanged(logs) {
 				return table.Lostf([]string{file.Path}, "another writer changed or removed %s", file.Path)
 			}
 		}
@@ -64,21 +65,24 @@ func (c Coordinator) commit(ctx context.Context, job *StoredJob) (err error) {
 }
 
 // landed returns what an earlier attempt at the commit put into the table, given the files that are live.
-func (s *StoredJob) landed(ctx context.Context, live map[string]bool) (table.Change, error) {
+func (s *StoredJob) landed(ctx context.Context, live map[string]*table.Logs) (table.Change, error) {
 	var intended table.Change
 	err := s.folder.get(ctx, intentName, &intended)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	return slices.DeleteFunc(intended, func(r table.Replacement) bool {
-		return !slices.ContainsFunc(r.Added, func(file table.NewFile) bool { return live[file.Path] })
+		return !slices.ContainsFunc(r.Added, func(file table.NewFile) bool {
+			_, isLive := live[file.Path]
+			return isLive
+		})
 	}), nil
 }
 
 // checkStillFits fails if the table no longer allows the job.
 func (j *jobRecord) checkStillFits(view table.View) error {
 	refusal := view.Snapshot().Unwritable
-	if j.compacts() {
+	if j.compacts() || j.Work.Compacts {
 		refusal = view.Snapshot().Uncompactable
 	}
 	if err := cmp.Or(refusal, j.fits(view.Snapshot().Schema)); err != nil {

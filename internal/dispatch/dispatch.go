@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -83,6 +84,9 @@ func (c Coordinator) Run(
 		if err != nil || len(groups) == 0 {
 			return err
 		}
+	}
+	if slices.ContainsFunc(slices.Concat(groups...), func(file table.DataFile) bool { return file.Logs != nil }) {
+		record.Version = logsVersion
 	}
 	record.Tasks = len(groups)
 	job := c.newJob(record, groups)

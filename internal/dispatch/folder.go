@@ -26,6 +26,8 @@ const (
 const (
 	rewriteVersion    = 1
 	compactionVersion = 2
+	// logsVersion is a rewrite of files with logs, whose updates an older worker would leave out.
+	logsVersion = 3
 )
 
 func taskName(task int) string   { return fmt.Sprintf("task-%d.json", task) }
@@ -68,9 +70,9 @@ func (j *jobRecord) snapshot() *table.Snapshot {
 
 func (j *jobRecord) spec() rewrite.Spec {
 	return rewrite.Spec{
-		Layout:         j.Layout,
-		By:             j.By,
-		Stitch:         j.Stitching,
+		Layout: j.Layout,
+		By:     j.By,
+		Stitch: j.Stitching, Compact: j.Work.Compacts,
 		TargetFileSize: j.Work.TargetFileSize,
 		NoVerify:       j.NoVerify,
 	}
@@ -119,7 +121,7 @@ func (f jobFolder) record(ctx context.Context) (*jobRecord, error) {
 	if err := f.get(ctx, recordName, record); err != nil {
 		return nil, err
 	}
-	if record.Version != rewriteVersion && !record.compacts() || record.Tasks < 0 || record.Tasks > 1<<20 {
+	if record.Version < rewriteVersion || record.Version > logsVersion || record.Tasks < 0 || record.Tasks > 1<<20 {
 		return nil, table.Unsupportedf("%s: the job is of another release of Lakecomb", f.dir())
 	}
 	return record, nil

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format"
 	"lakecomb/internal/plan"
 	"lakecomb/internal/rewrite"
@@ -76,6 +77,7 @@ func (j *jobRecord) rewrite(
 		return nil, err
 	}
 	source := rewrite.Source{Store: handle.Store, Deletions: opened, Pool: handle.NewPool(), Snapshot: j.snapshot()}
+	source.Logs, _ = opened.(datafile.LogSource)
 	scratch := format.Scratch{Memory: handle.Memory(), TempDir: handle.Options.Scratch.TempDir}
 	rewriter, err := rewrite.New(source, opened.Settings(), j.spec(), scratch)
 	if err != nil {

@@ -60,8 +60,13 @@ func Explain(ctx context.Context, handle format.Handle, version, condition strin
 		e.Manifests.add(1, rule)
 	}
 	var parquetFiles []table.DataFile
+	others := 0
 	for _, file := range scan.Files {
 		rule := scan.Skipped[file.Path]
+		e.addLogs(file, rule)
+		if !file.HasBase() {
+			continue
+		}
 		e.Files.add(1, rule)
 		e.Bytes.add(file.Size, rule)
 		if rule != "" {
@@ -70,10 +75,12 @@ func Explain(ctx context.Context, handle format.Handle, version, condition strin
 		e.Paths = append(e.Paths, file.Path)
 		if path.Ext(file.Path) == ".parquet" && !file.External {
 			parquetFiles = append(parquetFiles, file)
+		} else {
+			others++
 		}
 	}
 	slices.Sort(e.Paths)
-	if others := len(e.Paths) - len(parquetFiles); others > 0 {
+	if others > 0 {
 		e.Notices = append(
 			e.Notices,
 			"row groups are not counted in "+text.Count(others, "file")+" of another format or outside the table",
@@ -94,4 +101,15 @@ func Explain(ctx context.Context, handle format.Handle, version, condition strin
 	e.Bytes.add(-groups.SkippedBytes, "")
 	e.Bytes.add(groups.SkippedBytes, table.ByStatistics)
 	return e, nil
+}
+
+// addLogs counts the logs of a file, which are read whole if it is read at all.
+func (e *Explanation) addLogs(file table.DataFile, rule table.Rule) {
+	for _, log := range file.Logs.All() {
+		e.Files.add(1, rule)
+		e.Bytes.add(log.Size, rule)
+		if rule == "" {
+			e.Paths = append(e.Paths, log.Path)
+		}
+	}
 }

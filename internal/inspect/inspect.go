@@ -58,7 +58,7 @@ func Run(ctx context.Context, handle format.Handle, options Options) (*Report, e
 		in.studyQueries,
 		in.chooseColumns,
 		in.measureColumns,
-		in.adviseRewrite,
+		in.adviseRewrite, in.adviseLogs,
 		in.adviseManifests,
 		in.findOverdue,
 		in.findOperations,

@@ -29,7 +29,7 @@ type Options struct {
 	MaxGroups                        int
 	MaxGroupSize, MaxBytes, StepSize int64
 
-	ScheduleOnly, RunPending, NoVerify, DryRun bool
+	SkipLogs, ScheduleOnly, RunPending, NoVerify, DryRun bool
 
 	Memory     int64
 	TempDir    string

@@ -73,7 +73,7 @@ func (p *Plan) resolveMode(o Options) error {
 			"OptimizeOptions.RunPending takes its files and columns from the stored plan, so it takes no flag that chooses them",
 		)
 	case o.RunPending:
-		return p.takeStoredPlan(scheduler.Pending())
+		return p.takeStoredPlan(slices.DeleteFunc(scheduler.Pending(), func(stored table.PendingPlan) bool { return stored.Compacts }))
 	}
 	return nil
 }
@@ -115,6 +115,7 @@ func (p *Plan) resolvePolicy(o Options) {
 	policy.Full = o.Full
 	policy.OldestFirst = o.OldestFirst || policy.OldestFirst
 	policy.Partials = o.ScheduleOnly
+	policy.SkipLogs = o.SkipLogs
 	policy.MaxGroupSize = cmp.Or(o.MaxGroupSize, policy.MaxGroupSize)
 	policy.MaxGroups = cmp.Or(o.MaxGroups, policy.MaxGroups)
 	policy.MaxBytes = o.MaxBytes

@@ -144,7 +144,7 @@ func (p *Plan) describeCommits(result *Result, log commit.Log) {
 	wellSized := true
 	for _, replacement := range log.Change {
 		for _, file := range replacement.Removed {
-			result.BytesRead += file.Size
+			result.BytesRead += file.Size + file.Logs.Size()
 			result.After.Remove(file, p.Policy.SmallFileSize)
 		}
 		for _, file := range replacement.Added {

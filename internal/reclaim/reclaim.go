@@ -25,6 +25,9 @@ type Result struct {
 	Notices                                             []string
 	Changelogs, OldTags, NewTags, Consumers, Partitions []string
 	Version                                             string
+	RolledBack                                          []string
+	Archives, MetadataCompacted, WritersClean           bool
+	MetadataVersions                                    int
 }
 
 // ExpireOptions are those of the public API.
@@ -38,20 +41,26 @@ func Expire(ctx context.Context, handle format.Handle, options ExpireOptions) (*
 	}
 	expirer, expires := opened.(table.Expirer)
 	if !expires {
-		return nil, table.Unsupportedf(
-			"the versions of a %s table are removed by its own cleaner, which its writers run",
-			handle.Format.Name(),
-		)
+		return nil, table.Unsupportedf("Lakecomb cannot expire the versions of a %s table", handle.Format.Name())
 	}
 	garbage, err := expirer.Expired(ctx)
 	if err != nil {
 		return nil, nothingDeleted(err)
 	}
+	expire := func() (*Result, error) {
+		result, err := remove(ctx, garbage, options.DryRun)
+		if err != nil {
+			return nil, err
+		}
+		settings := opened.Settings()
+		result.WritersClean = settings.OwnCleaner && !settings.ServicesOff && !settings.StatesRetention
+		return result, nil
+	}
 	if !options.Partitions {
-		return remove(ctx, garbage, options.DryRun)
+		return expire()
 	}
 	// The partitions go last, so that a tag which is due still has them.
-	return withPartitions(ctx, handle, options.DryRun, func() (*Result, error) { return remove(ctx, garbage, options.DryRun) })
+	return withPartitions(ctx, handle, options.DryRun, expire)
 }
 
 // withPartitions drops the expired partitions after the rest of an expiry, which it starts only if they are not refused.
@@ -128,24 +137,25 @@ func nothingDeleted(err error) error {
 	return fmt.Errorf("%w; nothing was deleted", err)
 }
 
+// remove describes the garbage afterwards, since a format may have found more or less of it by then.
 func remove(ctx context.Context, garbage *table.Garbage, dryRun bool) (*Result, error) {
+	if !dryRun && !garbage.Empty() {
+		if err := garbage.Remove(ctx); err != nil {
+			return nil, err
+		}
+	}
 	result := &Result{
-		DryRun: dryRun, Versions: garbage.Versions, Files: garbage.Files, Notices: garbage.Notices,
+		DryRun: dryRun, Deleted: !dryRun && len(garbage.Files) > 0,
+		Versions: garbage.Versions, Files: garbage.Files, Notices: garbage.Notices,
 		Changelogs: garbage.Changelogs, OldTags: garbage.OldTags, NewTags: garbage.NewTags, Consumers: garbage.Consumers,
+		RolledBack: garbage.RolledBack, Archives: garbage.Archives && len(garbage.Versions) > 0,
+		MetadataCompacted: garbage.MetadataCompacted, MetadataVersions: garbage.MetadataVersions,
 	}
 	for _, file := range garbage.Files {
 		result.Bytes += file.Size
 	}
-	if garbage.Empty() {
+	if !garbage.Shows() {
 		result.Reason = garbage.Reason
-		return result, nil
 	}
-	if dryRun {
-		return result, nil
-	}
-	if err := garbage.Remove(ctx); err != nil {
-		return nil, err
-	}
-	result.Deleted = len(garbage.Files) > 0
 	return result, nil
 }

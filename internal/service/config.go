@@ -35,7 +35,7 @@ type Policy struct {
 	Order    lakecomb.ManifestOrder
 
 	Skip, NoOptimize, NoManifests, Expire, ExpirePartitions bool
-	// Compact says whether a primary-key table is compacted. If it is nil, one is if its writers do not compact.
+	// Compact says whether a primary-key or merge-on-read table is compacted. If it is nil, one is if its writers do not compact.
 	Compact *bool
 }
 

@@ -11,9 +11,13 @@ import (
 )
 
 // dueJobs are the commands that a table is due for.
-type dueJobs struct{ optimize, compact, manifests, expire bool }
+type dueJobs struct {
+	optimize, compact, manifests, expire bool
+	// withLogs lets optimize take the file slices that have log files.
+	withLogs bool
+}
 
-func (c dueJobs) any() bool { return c != dueJobs{} }
+func (c dueJobs) any() bool { return c.optimize || c.compact || c.manifests || c.expire }
 
 // look assesses a table if it has changed.
 func (s *Service) look(ctx context.Context, t *watched) (err error) {
@@ -64,7 +68,7 @@ type assessment struct {
 
 func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a assessment, err error) {
 	policy.Optimize.DryRun = true
-	switch planned, err := handle.Optimize(ctx, policy.Optimize); {
+	switch planned, err := a.planOptimize(ctx, handle, policy); {
 	case errors.Is(err, lakecomb.ErrUnsupported):
 		if err := a.planCompaction(ctx, handle, policy); err != nil {
 			return a, err
@@ -76,8 +80,8 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 		a.totals = planned.Before
 		a.due.optimize = !policy.NoOptimize && (len(planned.Groups) > 0 || planned.Job != "")
 		if a.due.optimize {
-			a.bytes = bytesOf(planned.Result)
-			a.gain = planned.ExpectedGain
+			a.bytes += bytesOf(planned.Result)
+			a.gain += planned.ExpectedGain
 		}
 		if policy.Optimize.Idle > 0 && len(planned.Skipped) > 0 {
 			a.again = min(policy.Optimize.Idle/4, longestWait)
@@ -101,7 +105,7 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 		if err != nil && !errors.Is(err, lakecomb.ErrUnsupported) {
 			return a, err
 		}
-		a.due.expire = err == nil && planned.Reason == ""
+		a.due.expire = err == nil && planned.Reason == "" && !planned.WritersClean
 		if err == nil && a.again == 0 {
 			a.again = longestWait
 		}
@@ -109,7 +113,26 @@ func assess(ctx context.Context, handle *lakecomb.Table, policy Policy) (a asses
 	return a, nil
 }
 
-// planCompaction assesses a table that optimize refuses, as it does one with a primary key. Unless the policy
+// planOptimize leaves log files alone, unless compacting them is up to the service too.
+func (a *assessment) planOptimize(ctx context.Context, handle *lakecomb.Table, policy Policy) (*lakecomb.OptimizeResult, error) {
+	policy.Optimize.SkipLogs = true
+	planned, err := handle.Optimize(ctx, policy.Optimize)
+	if err != nil || planned.Before.LogFiles == 0 {
+		return planned, err
+	}
+	if err := a.planCompaction(ctx, handle, policy); err != nil {
+		return nil, err
+	}
+	a.unsupported = "" // optimize has not refused
+	if !a.due.withLogs || a.due.compact {
+		return planned, nil
+	}
+	policy.Optimize.SkipLogs = false
+	return handle.Optimize(ctx, policy.Optimize)
+}
+
+// planCompaction assesses a table that has log files, or that optimize refuses, as it does one with a primary key.
+// Unless the policy
 // asks for it, the service does not compete with writers that compact, as their commits would fail.
 func (a *assessment) planCompaction(ctx context.Context, handle *lakecomb.Table, policy Policy) error {
 	planned, err := handle.Compact(ctx, policy.compactOptions())
@@ -127,11 +150,15 @@ func (a *assessment) planCompaction(ctx context.Context, handle *lakecomb.Table,
 	a.version, a.totals = planned.Version, planned.Before
 	if policy.Compact == nil && planned.WritersCompact {
 		a.unsupported = "its writers compact it; set write-only=true in the table, or compact: true in the policy"
+		if planned.MergesLogs {
+			a.unsupported = "its writers may compact it; give hoodie.table.services.enabled: false among the options, or compact: true in the policy"
+		}
 		return nil
 	}
 	if policy.Compact != nil && !*policy.Compact || policy.Compact == nil && policy.NoOptimize {
 		return nil
 	}
+	a.due.withLogs = planned.MergesLogs
 	a.due.compact = len(planned.Groups) > 0 || planned.Job != ""
 	a.bytes, a.gain = bytesOf(planned.Result), planned.ExpectedGain
 	a.again = longestWait // some of a table's options go by the clock
@@ -167,15 +194,17 @@ func (s *Service) runDueJobs(ctx context.Context, t *watched, spent *budgetUse) 
 		defer s.mu.Unlock()
 		t.Totals, t.Version = after, result.Version
 	}
-	do(t.due.optimize, "optimize", func(run *Run) error {
-		result, err := t.handle.Optimize(ctx, t.policy.Optimize)
+	do(t.due.compact, "compact", func(run *Run) error {
+		result, err := t.handle.Compact(ctx, t.policy.compactOptions())
 		if result != nil {
 			rewrote(run, result.Result, result.Before, result.After)
 		}
 		return err
 	})
-	do(t.due.compact, "compact", func(run *Run) error {
-		result, err := t.handle.Compact(ctx, t.policy.compactOptions())
+	do(t.due.optimize, "optimize", func(run *Run) error {
+		options := t.policy.Optimize
+		options.SkipLogs = !t.due.withLogs
+		result, err := t.handle.Optimize(ctx, options)
 		if result != nil {
 			rewrote(run, result.Result, result.Before, result.After)
 		}

@@ -48,6 +48,8 @@ type Totals struct {
 	Files, SmallFiles        int
 	Bytes, Rows, DeletedRows int64
 	UncountedFiles           int
+	LogFiles                 int
+	LogBytes                 int64
 }
 
 // Add counts a file in.
@@ -62,6 +64,8 @@ func (t *Totals) count(sign int, file table.DataFile, smallFileSize int64) {
 		t.SmallFiles += sign
 	}
 	t.Bytes += int64(sign) * file.Size
+	t.LogFiles += sign * len(file.Logs.All())
+	t.LogBytes += int64(sign) * file.Logs.Size()
 	if file.Rows < 0 {
 		t.UncountedFiles += sign
 		return

@@ -23,7 +23,8 @@ type Garbage struct {
 	// Reason says why there are no files, if there are none.
 	Reason  string
 	Notices []string
-	// Remove deletes them, in an order after any part of which the table is whole.
+	// Remove deletes them, in an order after any part of which the table is whole. If it finds other garbage
+	// by then, it puts that in the fields.
 	Remove func(ctx context.Context) error
 }
 

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import closing, contextmanager
 
 import engines
+import pyarrow.parquet as pq
 from hudi import HudiTableBuilder
 from tables import SparkTable, avro
 
@@ -73,6 +74,12 @@ class HudiTable(SparkTable):
         """Puts a table that is already in its folder into the catalog."""
         self.sql(f"create table $t using hudi location '{self.path}'")
 
+    def in_catalog(self):
+        """The table's name, for the procedures that take no path."""
+        if not self.spark.catalog.tableExists(self.name):
+            self.adopt()
+        return self.name
+
     @contextmanager
     def settings(self, values):
         for key, value in values.items():
@@ -99,9 +106,11 @@ class HudiTable(SparkTable):
         assert rows == self.rows({"hoodie.metadata.enable": "false"})
         return rows
 
-    def rows_after(self, instant):
+    def rows_after(self, instant, until=None):
         """What an incremental query sees."""
-        return self.rows({"hoodie.datasource.query.type": "incremental", "hoodie.datasource.read.begin.instanttime": instant})
+        span = {"hoodie.datasource.read.begin.instanttime": instant}
+        span |= {"hoodie.datasource.read.end.instanttime": until} if until else {}
+        return self.rows({"hoodie.datasource.query.type": "incremental", **span})
 
     def native_rows(self):
         """The rows as the hudi package, which is written in Rust, reads them."""
@@ -186,7 +195,7 @@ class HudiTable(SparkTable):
             assert engines.ask(self.validator(), self.path, indexes) is None
             return
         # No validator for later table versions is published apart from the bundle's, which covers the listing.
-        assert self.sql("call validate_metadata_table_files(table => '$t')") == []
+        assert self.sql(f"call validate_metadata_table_files(table => '{self.in_catalog()}')") == []
         self.read({"hoodie.metadata.enable": "false"}).createOrReplaceTempView("stored")
         records = f"hudi_metadata('{self.path}')"
         if "record_index" in indexes:
@@ -218,15 +227,20 @@ class HudiTable(SparkTable):
                 f"select {by}, count(*), min(id), max(id), {counts} from stored group by 1"
             ):
                 ids = stated[kind, name, "id"]
-                assert (bound(ids.minValue), bound(ids.maxValue)) == (low, high)
+                assert bound(ids.minValue) <= low and high <= bound(ids.maxValue), (kind, name, ids)
                 found = [(stated[kind, name, column].valueCount, stated[kind, name, column].nullCount) for column in columns]
                 if kind == 3 or ids.isTightBound and self.by_lakecomb(name):
-                    assert found == [(rows, rows - count) for count in present]
+                    assert (bound(ids.minValue), bound(ids.maxValue)) == (low, high), (kind, name, ids)
+                    assert found == [(rows, rows - count) for count in present], (kind, name, columns, found, rows, present)
 
     def by_lakecomb(self, partition):
-        """Whether the newest file has Lakecomb's mark. Hudi's own counts of a partition include replaced files."""
-        newest = max((self.path / partition).glob("*.parquet"), key=lambda path: path.stem.split("_")[2])
-        return len(newest.stem.split("_")[1].split("-")[1]) == 10
+        """Whether the newest file has Lakecomb's mark. Hudi's own counts of a partition include replaced files and logs.
+
+        They stay if a file has no rows, and so no statistics.
+        """
+        files = list((self.path / partition).glob("*.parquet"))
+        newest = max(files, key=lambda path: path.stem.split("_")[2])
+        return len(newest.stem.split("_")[1].split("-")[1]) == 10 and all(pq.read_metadata(file).num_rows for file in files)
 
     def age(self, values):
         """Commits until Hudi has compacted the metadata table, cleaned and archived all that is on the timeline now."""

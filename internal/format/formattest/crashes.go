@@ -82,9 +82,12 @@ func (d *doomed) restart(t *testing.T) {
 }
 
 // census counts a table's files by their folder and their kind, since names differ from run to run.
-func census(t *testing.T, dir string) map[string]int {
+func (j Job) census(t *testing.T, dir string) map[string]int {
 	counts := map[string]int{}
 	for name := range fixture.Contents(t, dir) {
+		if j.Varies != nil && j.Varies(name) {
+			continue
+		}
 		if !strings.HasSuffix(name, "/") && !strings.HasSuffix(name, "LATEST") && !strings.HasSuffix(name, "EARLIEST") {
 			counts[filepath.Dir(name)+"/*"+strings.TrimRight(filepath.Ext(name), "0123456789-_")]++
 		}
@@ -92,33 +95,36 @@ func census(t *testing.T, dir string) map[string]int {
 	return counts
 }
 
-// job is one that changes a table.
-type job struct {
-	name string
-	run  func(context.Context, *Table) error
+// Job is one that changes a table.
+type Job struct {
+	Name string
+	Run  func(context.Context, *Table) error
+	// Varies, if set, tells the files whose number may depend on where the job was cut short.
+	Varies func(name string) bool
 }
 
 // jobsOf returns those that a table's format has. Each finds work after those before it.
-func jobsOf(opened table.Table) []job {
-	jobs := []job{{"optimize", func(ctx context.Context, tbl *Table) error {
+func jobsOf(opened table.Table) []Job {
+	jobs := []Job{{Name: "optimize", Run: func(ctx context.Context, tbl *Table) error {
 		_, err := tbl.Optimize(ctx, optimize.Options{By: []string{"x"}})
 		return err
 	}}}
 	if opened.Settings().Records != nil {
-		jobs = []job{{"compact", func(ctx context.Context, tbl *Table) error {
+		jobs = []Job{{Name: "compact", Run: func(ctx context.Context, tbl *Table) error {
 			_, err := tbl.Compact(ctx, compact.Options{})
 			return err
 		}}}
 	} else if _, has := opened.(table.ManifestSorter); has {
-		jobs = append(jobs, job{"manifests", func(ctx context.Context, tbl *Table) error {
+		jobs = append(jobs, Job{Name: "manifests", Run: func(ctx context.Context, tbl *Table) error {
 			_, err := tbl.SortManifests(ctx, manifestsort.Options{})
 			return err
 		}})
 	}
 	if _, has := opened.(table.Expirer); has {
-		jobs = append(jobs, job{"expire", func(ctx context.Context, tbl *Table) error {
+		jobs = append(jobs, Job{Name: "expire", Run: func(ctx context.Context, tbl *Table) error {
 			expiring := *tbl
-			expiring.Options.Properties = KeepOne
+			expiring.Options.Properties = map[string]string{"hoodie.clean.fileversions.retained": "1"}
+			maps.Copy(expiring.Options.Properties, KeepOne)
 			_, err := expiring.Expire(ctx, false)
 			return err
 		}})
@@ -134,36 +140,42 @@ func (d Driver) testCrashes(t *testing.T) {
 // Crashes runs each job that a table has with a fault at each of its storage operations.
 func Crashes(t *testing.T, tbl *Table, dir string) {
 	for _, next := range jobsOf(fixture.Must(tbl.Open(t.Context()))) {
-		_, before := CopyOf(t, dir)
-		err := next.run(t.Context(), tbl)
-		want := census(t, dir)
-		if err != nil || maps.Equal(want, census(t, before)) {
-			t.Fatalf("%s does nothing: %v", next.name, err)
-		}
-		for _, kind := range []fault{fails, lies, crashes} {
-			t.Run(next.name+" "+string(kind), func(t *testing.T) {
-				t.Parallel()
-				at := 1
-				for survives(t, before, next, kind, at, want) {
-					at += fixture.Stride()
-				}
-			})
-		}
+		CrashJob(t, tbl, dir, next)
+	}
+}
+
+// CrashJob runs a job on a table, and on copies of it with a fault at each of its storage operations.
+func CrashJob(t *testing.T, tbl *Table, dir string, j Job) {
+	_, before := CopyOf(t, dir)
+	err := j.Run(t.Context(), tbl)
+	want := j.census(t, dir)
+	if err != nil || maps.Equal(want, j.census(t, before)) {
+		t.Fatalf("%s does nothing: %v", j.Name, err)
+	}
+	for _, kind := range []fault{fails, lies, crashes} {
+		t.Run(j.Name+" "+string(kind), func(t *testing.T) {
+			t.Parallel()
+			at := 1
+			for survives(t, before, j, kind, at, want) {
+				at += fixture.Stride()
+			}
+		})
 	}
 }
 
 // survives runs a job on a copy of a table, with a fault at one operation, and reports whether it has that many.
 // The table must then have the same rows, the job must succeed when it is run again, and once orphans are
 // swept, the files must be those that are wanted.
-func survives(t *testing.T, source string, j job, kind fault, at int, want map[string]int) bool {
+func survives(t *testing.T, source string, j Job, kind fault, at int, want map[string]int) bool {
 	ctx := t.Context()
 	tbl, dir := CopyOf(t, source)
 	defer os.RemoveAll(dir)
+	fixture.Age(t, dir) // a copy is new, but the writers that it shows as pending are long dead
 	rows := HashOf(t, tbl)
 	faulty := *tbl
 	store := doom(tbl.Store, dir, kind, at)
 	faulty.Store = store
-	first := j.run(ctx, &faulty)
+	first := j.Run(ctx, &faulty)
 	if store.count < at {
 		return false
 	}
@@ -174,11 +186,11 @@ func survives(t *testing.T, source string, j job, kind fault, at int, want map[s
 	if at%2 == 0 { // either may come first
 		fixture.Must(tbl.Orphans(ctx, EveryOrphan))
 	}
-	if err := j.run(ctx, tbl); err != nil {
+	if err := j.Run(ctx, tbl); err != nil {
 		t.Fatalf("operation %d: after %v, the next job: %v", at, first, err)
 	}
 	fixture.Must(tbl.Orphans(ctx, EveryOrphan))
-	if got := census(t, dir); HashOf(t, tbl) != rows || !maps.Equal(got, want) {
+	if got := j.census(t, dir); HashOf(t, tbl) != rows || !maps.Equal(got, want) {
 		t.Fatalf("operation %d: after %v the files are\n%v, not\n%v", at, first, got, want)
 	}
 	return true

@@ -97,7 +97,7 @@ func (h *History) maintain() {
 	fixture.Must(h.Optimize(h.Context(), options))
 	if h.random.IntN(2) == 0 {
 		for _, other := range jobsOf(fixture.Must(h.Open(h.Context())))[1:] {
-			if err := other.run(h.Context(), h.Table); err != nil {
+			if err := other.Run(h.Context(), h.Table); err != nil {
 				h.Fatal(err)
 			}
 		}

@@ -50,6 +50,9 @@ func newCompactionRules(o *option.Reader) compactionRules {
 
 // DueLogs implements [table.LogPlanner].
 func (v *View) DueLogs(files []table.DataFile, request table.CompactionRequest) (due []table.DataFile, reason string, err error) {
+	if err := cmp.Or(v.config.unknownProtocol(), v.rowsElsewhere()); err != nil {
+		return nil, "", err
+	}
 	rules := v.config.compaction
 	reason = "no file slice has log files"
 	for _, file := range files {

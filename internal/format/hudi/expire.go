@@ -85,6 +85,11 @@ func (e *expiry) run(ctx context.Context) error {
 			return e.table.blameIndexChange(ctx, err)
 		}
 	}
+	if rules := e.table.config.upkeep; !rules.stated && len(e.garbage.Files) > 0 {
+		e.garbage.Notices = append(e.garbage.Notices, fmt.Sprintf(
+			"a Hudi table does not record how much history its writers keep, so Lakecomb keeps %s, as Hudi does by default; "+
+				"OpenOptions.Properties takes the writers' options", rules.policy))
+	}
 	return nil
 }
 

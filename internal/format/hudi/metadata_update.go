@@ -211,7 +211,8 @@ func (w metadataWriter) updatePartitionStats(
 	return nil
 }
 
-// keptFiles returns the names of the base files and logs that a change leaves in its partitions.
+// keptFiles returns the names of the base files and logs that a change leaves in its partitions, but for those
+// that are known to have no rows.
 func (w metadataWriter) keptFiles(change table.Change) map[string][]string {
 	changed, removed := map[string]bool{}, map[string]bool{}
 	for _, replacement := range change {
@@ -226,8 +227,12 @@ func (w metadataWriter) keptFiles(change table.Change) map[string][]string {
 	kept := map[string][]string{}
 	for partition := range changed {
 		for _, s := range w.files.partitions[partition] {
-			for _, file := range append([]slice.File{s.Base}, s.Logs...) {
-				if file.Name != "" && !removed[path.Join(partition, file.Name)] {
+			files := s.Logs
+			if s.Base.Name != "" && s.rows != 0 {
+				files = append([]slice.File{s.Base}, files...)
+			}
+			for _, file := range files {
+				if !removed[path.Join(partition, file.Name)] {
 					kept[partition] = append(kept[partition], file.Name)
 				}
 			}
