@@ -18,6 +18,11 @@ BY = "shipdate,partkey"
 CODEC = "hoodie.parquet.compression.codec"
 
 
+def start_hudi(bench: Bench) -> subprocess.Popen[str]:
+    command = [engines.JARS.parent / "venv-hudi/bin/python", Path(__file__).with_name("hudi_spark.py"), bench.folder]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
 def speed(bench: Bench) -> None:
     compare(bench, [("gzip", "sort", "linear"), ("zstd", "sort", "linear")], 4)
 
@@ -29,8 +34,7 @@ def curves(bench: Bench) -> None:
 def compare(bench: Bench, cases: list[tuple[str, str, str]], target: int) -> None:
     """A case is a codec, Lakecomb's layout and Hudi's."""
     table = bench.database / f"orders_hudi{target}"
-    command = [engines.JARS.parent / "venv-hudi/bin/python", Path(__file__).with_name("hudi_spark.py"), bench.folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as hudi:
+    with start_hudi(bench) as hudi:
         engines.ask(hudi, "load", bench.generate("orders"), table)
 
         def lakecomb(codec: str, layout: str) -> Callable[[], Run]:

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import compaction
+import hudi_services
 import hudi_tables
 import incremental
 import latency
@@ -35,6 +36,9 @@ BENCHMARKS = {
     "curves": hudi_tables.curves,
     "planning": hudi_tables.planning,
     "backlog": hudi_tables.backlog,
+    "hudi-compact": hudi_services.compact,
+    "hudi-logs": hudi_services.large_logs,
+    "hudi-clean": hudi_services.clean,
     "idle": service.idle,
     "workers": service.workers,
     "latency": latency.run,

@@ -52,7 +52,8 @@ func BlameWriters(ctx context.Context, handle format.Handle, planned []table.Dat
 	// An index file that has expired is no file's any more, once that file's deleted rows have changed.
 	needs := func(file table.DataFile) bool {
 		isMissing := func(log table.LogFile) bool { return log.Path == missing.Name }
-		return slices.ContainsFunc(file.Logs.All(), isMissing) || file.Path == missing.Name || strings.HasPrefix(file.Deletes, missing.Name)
+		return slices.ContainsFunc(file.Logs.All(), isMissing) || file.Path == missing.Name ||
+			strings.HasPrefix(file.Deletes, missing.Name)
 	}
 	if !slices.ContainsFunc(planned, needs) {
 		return failure

@@ -65,7 +65,9 @@ func Run(ctx context.Context, handle format.Handle, options Options) (*Result, e
 	case settings.Records == nil:
 		return mergeSmallFiles(ctx, handle, options)
 	case options.ScheduleOnly || options.RunPending:
-		return nil, table.Unsupportedf("this format keeps no plans, so CompactOptions.ScheduleOnly and CompactOptions.RunPending do not apply")
+		return nil, table.Unsupportedf(
+			"this format keeps no plans, so CompactOptions.ScheduleOnly and CompactOptions.RunPending do not apply",
+		)
 	}
 	j.journaled, j.journal = j.handle.Journaled()
 	j.progress.options = options

@@ -25,7 +25,9 @@ func ResolveLogs(version format.Version, o Options) (*LogPlan, error) {
 	case o.ScheduleOnly && o.RunPending:
 		return nil, table.Usagef("CompactOptions.ScheduleOnly and CompactOptions.RunPending exclude each other")
 	case o.RunPending && (limited || o.Full || o.OldestFirst):
-		return nil, table.Usagef("CompactOptions.RunPending takes its files from the stored plans, so it takes no flag that chooses them")
+		return nil, table.Usagef(
+			"CompactOptions.RunPending takes its files from the stored plans, so it takes no flag that chooses them",
+		)
 	case !o.ScheduleOnly && version.Snapshot().Uncompactable != nil:
 		return nil, version.Snapshot().Uncompactable
 	}

@@ -38,7 +38,13 @@ func selectFiles(version format.Version, o Options) (selection, error) {
 	}
 	snapshot := version.Snapshot()
 	files, notices, err := partition.Choose(snapshot, o.Partitions, o.Where)
-	s := selection{options: o, version: version, settings: version.Table.Settings(), files: files, notices: slices.Concat(snapshot.Notices, notices)}
+	s := selection{
+		options:  o,
+		version:  version,
+		settings: version.Table.Settings(),
+		files:    files,
+		notices:  slices.Concat(snapshot.Notices, notices),
+	}
 	if o.Idle > 0 {
 		s.files, s.busy = partition.SplitIdle(s.files, time.Now().Add(-o.Idle))
 	}
@@ -51,7 +57,12 @@ func (s selection) whyNoneChosen(result *Result, unit string) string {
 	case len(s.version.Snapshot().Files) == 0:
 		return "the table is empty"
 	case len(result.Skipped) > 0:
-		return fmt.Sprintf("every %s that could be compacted has to wait, such as that of %s: %s", unit, result.Skipped[0].Path, result.Skipped[0].Reason)
+		return fmt.Sprintf(
+			"every %s that could be compacted has to wait, such as that of %s: %s",
+			unit,
+			result.Skipped[0].Path,
+			result.Skipped[0].Reason,
+		)
 	case len(s.files) == 0:
 		return "no partition matches"
 	}
@@ -62,7 +73,11 @@ func (s selection) whyNoneChosen(result *Result, unit string) string {
 func (o Options) beyondLimits(unit string, groups int, taken, size int64) string {
 	switch {
 	case o.MaxGroupSize > 0 && size > o.MaxGroupSize:
-		return fmt.Sprintf("its %s's merge takes more than the %s of CompactOptions.MaxGroupSize", unit, text.FormatSize(o.MaxGroupSize))
+		return fmt.Sprintf(
+			"its %s's merge takes more than the %s of CompactOptions.MaxGroupSize",
+			unit,
+			text.FormatSize(o.MaxGroupSize),
+		)
 	case o.MaxGroups > 0 && groups == o.MaxGroups:
 		return "it is beyond CompactOptions.MaxGroups"
 	case o.MaxBytes > 0 && taken > 0 && taken+size > o.MaxBytes: // one larger than the limit would otherwise never be done

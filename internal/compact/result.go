@@ -140,10 +140,24 @@ func changed(files []table.DataFile, change table.Change) []table.DataFile {
 // mergeSmallFiles is the compaction of a table without a key.
 func mergeSmallFiles(ctx context.Context, handle format.Handle, o Options) (*Result, error) {
 	r, err := optimize.Run(ctx, handle, optimize.Options{
-		Full: o.Full, TargetFileSize: o.TargetFileSize, Partitions: o.Partitions, Where: o.Where, Idle: o.Idle,
-		OldestFirst: o.OldestFirst, MaxGroups: o.MaxGroups, MaxGroupSize: o.MaxGroupSize, ScheduleOnly: o.ScheduleOnly, RunPending: o.RunPending, MaxBytes: o.MaxBytes,
-		StepSize: o.StepSize, NoVerify: o.NoVerify, DryRun: o.DryRun, Memory: o.Memory, TempDir: o.TempDir,
-		Dispatcher: o.Dispatcher, Progress: o.Progress,
+		Full:           o.Full,
+		TargetFileSize: o.TargetFileSize,
+		Partitions:     o.Partitions,
+		Where:          o.Where,
+		Idle:           o.Idle,
+		OldestFirst:    o.OldestFirst,
+		MaxGroups:      o.MaxGroups,
+		MaxGroupSize:   o.MaxGroupSize,
+		ScheduleOnly:   o.ScheduleOnly,
+		RunPending:     o.RunPending,
+		MaxBytes:       o.MaxBytes,
+		StepSize:       o.StepSize,
+		NoVerify:       o.NoVerify,
+		DryRun:         o.DryRun,
+		Memory:         o.Memory,
+		TempDir:        o.TempDir,
+		Dispatcher:     o.Dispatcher,
+		Progress:       o.Progress,
 	})
 	if r == nil {
 		return nil, err

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -225,5 +227,28 @@ func TestWorkersCompact(t *testing.T) {
 	k.CheckRows()
 	if orphans := fixture.Must(k.Orphans(t.Context(), formattest.EveryOrphan)); len(orphans.Files) > 0 {
 		t.Errorf("the job left %v", orphans.Files)
+	}
+}
+
+func TestWorkersMergeLogs(t *testing.T) {
+	l := formattest.NewLogged(t, 9, 50)
+	l.Write(20, 300)
+	d := &twice{before: die}
+	died := make(chan struct{})
+	go func() {
+		defer close(died)
+		_, _ = l.Compact(t.Context(), compact.Options{Full: true, Dispatcher: d})
+	}()
+	<-died
+	planned := maps.Clone(l.Notes)
+	l.Write(20, 300)
+	d.before = nil
+	result := fixture.Must(l.Compact(t.Context(), compact.Options{Dispatcher: d}))
+	if !slices.Contains(result.Notices, dispatch.ResumeNotice) || !maps.Equal(l.BaseNotes(), planned) {
+		t.Errorf("%+v", result)
+	}
+	fixture.Must(l.Optimize(t.Context(), optimize.Options{By: []string{"x"}, Dispatcher: d}))
+	if !maps.Equal(l.BaseNotes(), l.Notes) {
+		t.Error("the clustering left logs out")
 	}
 }

@@ -73,7 +73,9 @@ func (p *Plan) resolveMode(o Options) error {
 			"OptimizeOptions.RunPending takes its files and columns from the stored plan, so it takes no flag that chooses them",
 		)
 	case o.RunPending:
-		return p.takeStoredPlan(slices.DeleteFunc(scheduler.Pending(), func(stored table.PendingPlan) bool { return stored.Compacts }))
+		return p.takeStoredPlan(
+			slices.DeleteFunc(scheduler.Pending(), func(stored table.PendingPlan) bool { return stored.Compacts }),
+		)
 	}
 	return nil
 }

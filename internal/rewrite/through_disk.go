@@ -46,7 +46,12 @@ func (rw *Rewriter) throughDisk(ctx context.Context, files []table.DataFile, out
 }
 
 // orderThroughDisk writes the rows of some batches, which are those of the files.
-func (rw *Rewriter) orderThroughDisk(ctx context.Context, files []table.DataFile, s batchList, out *rollingWriter) (column.Fingerprint, error) {
+func (rw *Rewriter) orderThroughDisk(
+	ctx context.Context,
+	files []table.DataFile,
+	s batchList,
+	out *rollingWriter,
+) (column.Fingerprint, error) {
 	out.rows = s.rows()
 	if out.rows == 0 {
 		return column.Fingerprint{}, nil

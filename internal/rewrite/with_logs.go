@@ -61,11 +61,18 @@ func (rw *Rewriter) withLogs(ctx context.Context, files []table.DataFile, out *r
 			plain = append(plain, data)
 			continue
 		}
-		sum, err := rw.applyLogs(ctx, data, room, !rw.NoVerify, func(float64) {}, func(ctx context.Context, rows *decodedRows) error {
-			more, err := rw.spillRows(ctx, file, rows, [][]uint32{column.Sequence(rows.Rows)})
-			blocks = append(blocks, more...)
-			return err
-		})
+		sum, err := rw.applyLogs(
+			ctx,
+			data,
+			room,
+			!rw.NoVerify,
+			func(float64) {},
+			func(ctx context.Context, rows *decodedRows) error {
+				more, err := rw.spillRows(ctx, file, rows, [][]uint32{column.Sequence(rows.Rows)})
+				blocks = append(blocks, more...)
+				return err
+			},
+		)
 		if err != nil {
 			return want, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"lakecomb"
 	"lakecomb/internal/demo"
 	"lakecomb/internal/fixture"
+	"lakecomb/internal/format/formattest"
 )
 
 const policyFile = `# limits
@@ -203,6 +205,29 @@ func TestPrimaryKeyTablesAreCompactedUnlessTheirWritersDoIt(t *testing.T) {
 		"its writers compact it",
 	) != 1 {
 		t.Error(tables)
+	}
+}
+
+func TestAHudiTablesServicesAreTakenOverOnlyWhereTheyAreHandedOver(t *testing.T) {
+	root := t.TempDir()
+	for _, name := range []string{"busy", "left"} {
+		l := formattest.NewLogged(t, 9, 10)
+		for range 35 {
+			l.Write(1, 30)
+		}
+		if err := os.Rename(l.Dir, filepath.Join(root, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	before := fixture.Contents(t, filepath.Join(root, "busy"))
+	policy := `tables:
+  - {match: "*", expire: true}
+  - {match: left, options: {hoodie.table.services.enabled: false}}`
+	s := serveFolderUntil(t, root, policy, "/api/runs", `"table":"left","command":"expire"`)
+	runs := get(s, "", "http://localhost/api/runs", "").Body.String()
+	if !strings.Contains(runs, `"table":"left","command":"compact"`) ||
+		!maps.Equal(before, fixture.Contents(t, filepath.Join(root, "busy"))) {
+		t.Error(runs)
 	}
 }
 

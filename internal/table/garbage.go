@@ -33,7 +33,8 @@ func (g *Garbage) Empty() bool { return !g.Shows() && !g.Tidies }
 
 // Shows reports whether there is anything to tell of.
 func (g *Garbage) Shows() bool {
-	return g.MetadataCompacted || len(g.Files)+len(g.Versions)+len(g.NewTags)+len(g.Consumers)+len(g.RolledBack)+g.MetadataVersions > 0
+	return g.MetadataCompacted ||
+		len(g.Files)+len(g.Versions)+len(g.NewTags)+len(g.Consumers)+len(g.RolledBack)+g.MetadataVersions > 0
 }
 
 // Chores is a view of a table whose writers may leave their upkeep to another job.

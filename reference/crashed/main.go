@@ -40,7 +40,12 @@ func run(ctx context.Context, nth, job, location, propertiesFile string) error {
 	if err != nil {
 		return err
 	}
-	handle, err := locate.NewFinder().Table(ctx, location, locate.Catalog{}, format.OpenOptions{Properties: properties, Lock: lock.None})
+	handle, err := locate.NewFinder().Table(
+		ctx,
+		location,
+		locate.Catalog{},
+		format.OpenOptions{Properties: properties, Lock: lock.None},
+	)
 	if err != nil {
 		return err
 	}

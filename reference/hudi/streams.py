@@ -144,6 +144,7 @@ class Stream(HudiTable):
     def pending(self, of="."):
         """The instants that have not completed."""
         names = [path.name for path in self.timeline("*", of)]
-        return sorted({name.split(".")[0] for name in names if name.endswith(("requested", "inflight"))} - {
-            name.split(".")[0].split("_")[0] for name in names if not name.endswith(("requested", "inflight"))
-        })
+        return sorted(
+            {name.split(".")[0] for name in names if name.endswith(("requested", "inflight"))}
+            - {name.split(".")[0].split("_")[0] for name in names if not name.endswith(("requested", "inflight"))}
+        )

@@ -125,9 +125,13 @@ def test_clustering_takes_the_logs_along(new_table, lakecomb):
             f"select ColumnStatsMetadata.* from hudi_metadata('{table}') where type = 3 and ColumnStatsMetadata.columnName = 's.x'"
         )
         bounds = {r.fileName: [next(w.value for w in bound if w) for bound in (r.minValue, r.maxValue)] for r in stated}
-        for name, low, high in table.read().groupBy("_hoodie_file_name").agg({"s.x": "min"}).join(
-            table.read().groupBy("_hoodie_file_name").agg({"s.x": "max"}), "_hoodie_file_name"
-        ).collect():
+        for name, low, high in (
+            table.read()
+            .groupBy("_hoodie_file_name")
+            .agg({"s.x": "min"})
+            .join(table.read().groupBy("_hoodie_file_name").agg({"s.x": "max"}), "_hoodie_file_name")
+            .collect()
+        ):
             assert bounds[name] == [low, high]
     table.write("upsert", range(24))
     assert table.ids() == list(range(24))
@@ -140,7 +144,9 @@ def test_partial_updates_and_a_new_column(new_table, lakecomb):
     table.insert("cast(id as int), 5, concat('a', id), id / 2", 0, 30)
     for column, value, step in [("a", "concat('x', id)", 2), ("b", "cast(-id as double)", 3)]:
         source = f"select cast(id as int) id, 4 + id % 4 ts, {value} {column} from range(0, 30, {step})"
-        table.sql(f"merge into $t t using ({source}) s on t.id = s.id when matched then update set ts = s.ts, {column} = s.{column}")
+        table.sql(
+            f"merge into $t t using ({source}) s on t.id = s.id when matched then update set ts = s.ts, {column} = s.{column}"
+        )
     assert sum(b"\x00\x00\x00\x07\x00\x00\x00\x04true" in content for content in contents(table.path).values()) == 2
     table.sql("alter table $t add columns (c int)")
     table.check_compaction(lakecomb, "--full")

@@ -63,11 +63,10 @@ def test_hudi_runs_a_plan_with_log_files(new_table, lakecomb):
     table.sql("update $t set note = 'changed' where id = 3")
     before = table.rows()
 
-    result = lakecomb("optimize", table)
+    result = lakecomb("optimize", table, "--skip-logs")
     assert result["after"]["files"] == 3 and ["log files" in skipped["reason"] for skipped in result["skipped"]] == [True]
     assert table.rows_either_way() == before
     assert lakecomb("optimize", table, "--schedule-only", "--by", "id")["scheduled"]
-    assert "log files" in lakecomb("optimize", table, "--run-pending", status=3)["error"]
     table.cluster("execute")
     assert lakecomb("inspect", table)["files"] == 2
     assert table.rows_either_way() == before

@@ -8,6 +8,9 @@ import pyarrow.parquet as pq
 from hoodie import MODERN, VERSIONS
 from tables import avro, contents
 
+# Spark cannot read this table's own log file, whose decimals are not stored as the schema says.
+UNREADABLE_LOG = "mor_v6_simplekeygen_nonhivestyle"
+
 
 def unpack(archive, table):
     zipfile.ZipFile(archive).extractall(folder := table.path.with_suffix(".unpacked"))
@@ -27,16 +30,33 @@ def test_every_table_keeps_its_rows_or_has_nothing_to_do(new_table, lakecomb, sh
         if not plan["groups"]:
             assert lakecomb("optimize", table)["reason"] and contents(table.path) == files
             continue
-        # Spark cannot read this table's own log file, whose decimals are not stored as the schema says.
-        by_spark = archive.stem != "mor_v6_simplekeygen_nonhivestyle"
+        by_spark = archive.stem != UNREADABLE_LOG
         before, native = by_spark and table.rows(), table.native_rows()
         assert lakecomb("optimize", table)["groups"] == plan["groups"]
         assert not by_spark or table.rows_either_way() == before, archive
         assert table.native_rows() == native and native, archive
         assert not lakecomb("optimize", table)["committed"]
     idle = {name for name, reason in outcomes.items() if reason}
-    assert idle == ({"cow_v8_empty"} if MODERN else {"cow_v6_empty", "mor_v6_nonpartitioned_rollback"})
+    assert idle == ({"cow_v8_empty"} if MODERN else {"cow_v6_empty"})
     assert len(outcomes) >= 5
+
+
+def test_every_table_with_logs_is_compacted(new_table, lakecomb, shared_tables):
+    compacted = []
+    for archive in sorted(shared_tables.glob("hudi/mor_*.zip")):
+        if not any(f"_v{version}_" in archive.name for version in VERSIONS):
+            continue
+        table = unpack(archive, new_table())
+        if not lakecomb("compact", table, "--full", "--dry-run")["groups"]:
+            continue
+        by_spark, native = archive.stem != UNREADABLE_LOG and table.rows(), table.native_rows()
+        assert lakecomb("compact", table, "--full")["verified"]
+        lakecomb("expire", table, "-o", "hoodie.clean.fileversions.retained=1")
+        assert not [path for path in table.path.rglob(".*.log.*") if ".hoodie" not in path.parts]
+        assert table.native_rows() == native, archive
+        assert not by_spark or table.rows({"hoodie.datasource.query.type": "read_optimized"}) == by_spark, archive
+        compacted.append(archive.stem)
+    assert len(compacted) >= 2, compacted
 
 
 def test_the_commit_has_the_fields_of_sparks(new_table, lakecomb, shared_tables):

@@ -58,7 +58,7 @@ def test_an_archived_update_that_overlapped_a_compaction_is_kept(filled, lakecom
     rows = table.rows()
     assert table.timeline(update[1:] + "*") == [] and table.ids()[:3] == [0, 1, 3]
     result = lakecomb("optimize", table, "--lock", "filesystem")
-    assert result["committed"] and ["log files" in skipped["reason"] for skipped in result["skipped"]] == [True]
+    assert result["committed"] and result["before"]["log_files"] == 1 and "log_files" not in result["after"]
     assert table.rows() == rows
 
 

@@ -37,10 +37,19 @@ type Logged struct {
 // NewLogged returns a table of a version, with one file of so many rows in each of three partitions.
 func NewLogged(t *testing.T, version, rows int) *Logged {
 	l := &Logged{t: t, Notes: map[int64]string{}, random: rand.New(rand.NewPCG(uint64(version), 0))}
-	l.Table, l.Dir = NewTable(t, 1, 3*rows, PlainRow, ingest.Options{Format: "hudi", PartitionBy: []string{"day"}, Options: map[string]string{
-		"hoodie.table.type": "MERGE_ON_READ", "hoodie.write.table.version": fmt.Sprint(version), "hoodie.metadata.enable": "false",
-		"hoodie.datasource.write.recordkey.field": "id", "hoodie.index.bloom.num_entries": "100",
-	}})
+	l.Table, l.Dir = NewTable(
+		t,
+		1,
+		3*rows,
+		PlainRow,
+		ingest.Options{Format: "hudi", PartitionBy: []string{"day"}, Options: map[string]string{
+			"hoodie.table.type":                       "MERGE_ON_READ",
+			"hoodie.write.table.version":              fmt.Sprint(version),
+			"hoodie.metadata.enable":                  "false",
+			"hoodie.datasource.write.recordkey.field": "id",
+			"hoodie.index.bloom.num_entries":          "100",
+		}},
+	)
 	l.at = timeline.Location{Store: l.Store, Dir: ".hoodie"}
 	if version >= 8 {
 		l.at = timeline.Location{Store: l.Store, Dir: ".hoodie/timeline", Modern: true}
@@ -71,13 +80,22 @@ func (l *Logged) Begin(count, limit int) (commit func()) {
 	instant := l.nextInstant()
 	l.put(l.at.Path(timeline.DeltaCommit, timeline.Requested, instant, ""), nil)
 	l.put(l.at.Path(timeline.DeltaCommit, timeline.Inflight, instant, ""), nil)
-	written := &timeline.Metadata{Operation: "UPSERT", Written: map[string][]timeline.WriteStat{}, Extra: map[string]string{"schema": l.schema}}
+	written := &timeline.Metadata{
+		Operation: "UPSERT",
+		Written:   map[string][]timeline.WriteStat{},
+		Extra:     map[string]string{"schema": l.schema},
+	}
 	changes := map[int64]string{}
 	for _, file := range LiveFiles(l.t, l.Table) {
 		content := l.blocks(instant, file.Slot, count, limit, changes)
 		base, _ := slice.Parse(path.Base(file.Path), 0)
 		name := slice.LogName(base.FileID, l.logInstant(instant, base), len(file.Logs.All())+1, "0-0-"+instant[10:])
-		stat := timeline.WriteStat{FileID: base.FileID, Path: path.Join(file.Slot.Dir, name), Previous: base.Instant, Size: int64(len(content))}
+		stat := timeline.WriteStat{
+			FileID:   base.FileID,
+			Path:     path.Join(file.Slot.Dir, name),
+			Previous: base.Instant,
+			Size:     int64(len(content)),
+		}
 		written.Written[file.Slot.Dir] = append(written.Written[file.Slot.Dir], stat)
 		l.put(stat.Path, content)
 	}
@@ -117,7 +135,12 @@ func (l *Logged) blocks(instant string, slot *table.Slot, count, limit int, chan
 		id := pick()
 		changes[id] = fmt.Sprint(instant, " ", n)
 		records = append(records, fixture.Must(codec.Encode(map[string]any{
-			"_hoodie_commit_time": instant, "_hoodie_record_key": fmt.Sprint(id), "id": id, "x": n, "note": changes[id], "day": day,
+			"_hoodie_commit_time": instant,
+			"_hoodie_record_key":  fmt.Sprint(id),
+			"id":                  id,
+			"x":                   n,
+			"note":                changes[id],
+			"day":                 day,
 		})))
 	}
 	var deleted []string

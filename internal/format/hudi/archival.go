@@ -28,7 +28,11 @@ func (e *expiry) archive(ctx context.Context) error {
 		if v.config.settings.HasLogs {
 			deltas = v.config.compaction.deltaCommits
 		}
-		commits := archive.Due(v.timeline, rules.active.Beyond(v.timeline, earliestAtLastCommit(rules.policy, v.timeline, v.clock())), deltas)
+		commits := archive.Due(
+			v.timeline,
+			rules.active.Beyond(v.timeline, earliestAtLastCommit(rules.policy, v.timeline, v.clock())),
+			deltas,
+		)
 		commits, err := e.untilUncleaned(ctx, v, commits)
 		if err != nil {
 			return err

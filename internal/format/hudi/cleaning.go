@@ -51,12 +51,16 @@ func (e *expiry) notePending(ctx context.Context, v *upkeepView, c *clean.Clean)
 		slices.Sort(names)
 		for _, entry := range entries {
 			if _, planned := slices.BinarySearch(names, entry.Name); planned {
-				e.garbage.Files = append(e.garbage.Files, table.StoredFile{Path: path.Join(c.Root, partition, entry.Name), Size: entry.Size})
+				e.garbage.Files = append(
+					e.garbage.Files,
+					table.StoredFile{Path: path.Join(c.Root, partition, entry.Name), Size: entry.Size},
+				)
 			}
 		}
 	}
 	if e.dryRun() && c.Root == "." {
-		v.assumeGone(slices.DeleteFunc(v.timeline.Of(timeline.Clean), func(i *timeline.Instant) bool { return i.Time != c.Instant })...)
+		v.assumeGone(
+			slices.DeleteFunc(v.timeline.Of(timeline.Clean), func(i *timeline.Instant) bool { return i.Time != c.Instant })...)
 	}
 	return nil
 }
@@ -108,7 +112,10 @@ func (e *expiry) note(root string, expired clean.Listing) {
 	e.garbage.Tidies = true
 	for partition, files := range expired {
 		for _, file := range files {
-			e.garbage.Files = append(e.garbage.Files, table.StoredFile{Path: path.Join(root, partition, file.Name), Size: file.Size})
+			e.garbage.Files = append(
+				e.garbage.Files,
+				table.StoredFile{Path: path.Join(root, partition, file.Name), Size: file.Size},
+			)
 		}
 	}
 	slices.SortFunc(e.garbage.Files, func(a, b table.StoredFile) int { return strings.Compare(a.Path, b.Path) })
@@ -139,7 +146,10 @@ func (v *upkeepView) listing(ctx context.Context, partitions []string) (clean.Li
 	add := func(partition string, files []slice.File) {
 		mu.Lock()
 		defer mu.Unlock()
-		listing[partition] = slices.DeleteFunc(files, func(file slice.File) bool { return len(strays) > 0 && strays[path.Join(partition, file.Name)] })
+		listing[partition] = slices.DeleteFunc(
+			files,
+			func(file slice.File) bool { return len(strays) > 0 && strays[path.Join(partition, file.Name)] },
+		)
 	}
 	switch {
 	case v.files.metadata != nil:
@@ -169,7 +179,10 @@ func (e *expiry) finishClean(ctx context.Context, c *clean.Clean) error {
 		return err
 	}
 	return e.locked(ctx, func(v *upkeepView) error {
-		if !slices.ContainsFunc(v.timeline.Of(timeline.Clean), func(i *timeline.Instant) bool { return i.Time == c.Instant && i.State != timeline.Completed }) {
+		if !slices.ContainsFunc(
+			v.timeline.Of(timeline.Clean),
+			func(i *timeline.Instant) bool { return i.Time == c.Instant && i.State != timeline.Completed },
+		) {
 			return nil // another cleaner finished it meanwhile
 		}
 		err := v.commitOnce(ctx, c.Instant, func(u *metadata.Update) error {

@@ -87,7 +87,13 @@ func (v *View) requestCompaction(ctx context.Context, instant string, work table
 		return err
 	}
 	if other := now.WriteSince(v.timeline, v.timeline.Modern); other != nil {
-		return retry.Again(table.Conflictf("the %s %s of another writer went on while the compaction was being planned", other.Action, other.Time))
+		return retry.Again(
+			table.Conflictf(
+				"the %s %s of another writer went on while the compaction was being planned",
+				other.Action,
+				other.Time,
+			),
+		)
 	}
 	if err := held(ctx); err != nil {
 		return err

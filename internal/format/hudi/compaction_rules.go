@@ -35,8 +35,11 @@ func newCompactionRules(o *option.Reader) compactionRules {
 		strategy = strings.TrimSuffix(name, "CompactionStrategy")
 	}
 	return compactionRules{
-		trigger: oneOf(o, []string{"NUM_COMMITS", "NUM_COMMITS_AFTER_LAST_REQUEST", "TIME_ELAPSED", "NUM_AND_TIME", "NUM_OR_TIME"},
-			optTrigger),
+		trigger: oneOf(
+			o,
+			[]string{"NUM_COMMITS", "NUM_COMMITS_AFTER_LAST_REQUEST", "TIME_ELAPSED", "NUM_AND_TIME", "NUM_OR_TIME"},
+			optTrigger,
+		),
 		deltaCommits:  positive(o, 5, optDeltaCommits),
 		deltaTime:     time.Duration(o.Number(3600, optDeltaSeconds)) * time.Second,
 		strategy:      strategy,
@@ -107,7 +110,11 @@ func (r compactionRules) whyNotDue(t *timeline.Timeline, clock timeline.Clock, r
 	since, _ := clock.Parse(cmp.Or(last, deltas[0]).Time)
 	var tooFew, tooSoon string
 	if len(deltas) < r.deltaCommits {
-		tooFew = fmt.Sprintf("a compaction is due after %s, and %d are waiting", text.Count(r.deltaCommits, "delta commit"), len(deltas))
+		tooFew = fmt.Sprintf(
+			"a compaction is due after %s, and %d are waiting",
+			text.Count(r.deltaCommits, "delta commit"),
+			len(deltas),
+		)
 	}
 	if wait := r.deltaTime - request.Now.Sub(since); wait > 0 {
 		tooSoon = fmt.Sprintf("a compaction is due in %s", wait.Round(time.Second))
@@ -148,7 +155,10 @@ func (r compactionRules) choose(files []table.DataFile) ([]table.DataFile, error
 	case "PartitionRegexBased":
 		return keep(func(file table.DataFile) bool { return r.pattern == nil || r.pattern.MatchString(file.Slot.Dir) }), nil
 	default:
-		return nil, table.Unsupportedf("the compaction strategy %s is not one that Lakecomb has; CompactOptions.Full needs none", r.strategy)
+		return nil, table.Unsupportedf(
+			"the compaction strategy %s is not one that Lakecomb has; CompactOptions.Full needs none",
+			r.strategy,
+		)
 	}
 	// As in Hudi, a slice costs what is read and a new base file, and the one that passes the limit is still taken.
 	left := r.targetIO

@@ -142,7 +142,12 @@ func parseOptions(text string) map[string]string {
 func TestWhatOnlyHudiCanMergeIsRefusedByName(t *testing.T) {
 	l := formattest.NewLogged(t, 6, 20)
 	l.Write(10, 90)
-	if notices := fixture.Must(l.Compact(t.Context(), compact.Options{DryRun: true})).Notices; !strings.Contains(fmt.Sprint(notices), "assumed") {
+	if notices := fixture.Must(
+		l.Compact(t.Context(), compact.Options{DryRun: true}),
+	).Notices; !strings.Contains(
+		fmt.Sprint(notices),
+		"assumed",
+	) {
 		t.Error(notices)
 	}
 	before := fixture.Contents(t, l.Dir)
@@ -157,7 +162,10 @@ func TestWhatOnlyHudiCanMergeIsRefusedByName(t *testing.T) {
 		if !errors.Is(err, table.ErrUnsupported) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: %v", option, err)
 		}
-		if result := fixture.Must(l.Optimize(t.Context(), optimize.Options{})); result.Committed || !strings.Contains(result.Reason, name) {
+		if result := fixture.Must(
+			l.Optimize(t.Context(), optimize.Options{}),
+		); result.Committed ||
+			!strings.Contains(result.Reason, name) {
 			t.Errorf("%s: %s", option, result.Reason)
 		}
 	}
@@ -187,10 +195,15 @@ func TestACompactionSurvivesEveryFault(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tbl, dir := sharedHudi(t, name)
-			formattest.CrashJob(t, tbl, dir, formattest.Job{Name: "compact", Run: func(ctx context.Context, tbl *formattest.Table) error {
-				_, err := tbl.Compact(ctx, compact.Options{Full: true})
-				return err
-			}})
+			formattest.CrashJob(
+				t,
+				tbl,
+				dir,
+				formattest.Job{Name: "compact", Run: func(ctx context.Context, tbl *formattest.Table) error {
+					_, err := tbl.Compact(ctx, compact.Options{Full: true})
+					return err
+				}},
+			)
 		})
 	}
 }

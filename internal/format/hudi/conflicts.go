@@ -63,7 +63,8 @@ func (v *View) recheck(ctx context.Context, action, instant string, files []tabl
 func (v *View) clusteringLost(instant string, file table.DataFile, earlier *fileSystemView) string {
 	partition, id := file.Slot.Dir, fileIDOf(file)
 	s := v.files.find(partition, id)
-	if s == nil || !reflect.DeepEqual(s.Slice, earlier.find(partition, id).Slice) || !file.Logs.Unchanged(s.logsOf(partition, s.Logs, "")) {
+	if s == nil || !reflect.DeepEqual(s.Slice, earlier.find(partition, id).Slice) ||
+		!file.Logs.Unchanged(s.logsOf(partition, s.Logs, "")) {
 		return "another writer changed or replaced " + file.Path
 	}
 	if reason := v.files.pending.holder(partition, id, instant); reason != "" {

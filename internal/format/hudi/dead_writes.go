@@ -27,7 +27,10 @@ type deadWrite struct {
 
 // deadWrites returns the writes to roll back, the newest first.
 func (v *upkeepView) deadWrites(ctx context.Context) (dead []deadWrite, err error) {
-	rollbacks := slices.DeleteFunc(v.timeline.Of(timeline.Rollback), func(i *timeline.Instant) bool { return i.State == timeline.Completed })
+	rollbacks := slices.DeleteFunc(
+		v.timeline.Of(timeline.Rollback),
+		func(i *timeline.Instant) bool { return i.State == timeline.Completed },
+	)
 	if v.config.upkeep.failedWrites == "NEVER" || len(v.files.pending)+len(rollbacks) == 0 {
 		return nil, nil
 	}
@@ -49,7 +52,10 @@ func (v *upkeepView) deadWrites(ctx context.Context) (dead []deadWrite, err erro
 		}
 		begun[target] = rollback.Time
 		if target != "" && v.timeline.Write(target) == nil && !v.timeline.Archived(target) && !beating(rollback.Time) {
-			dead = append(dead, deadWrite{Instant: &timeline.Instant{Time: target, Action: v.writeAction()}, rollback: rollback.Time})
+			dead = append(
+				dead,
+				deadWrite{Instant: &timeline.Instant{Time: target, Action: v.writeAction()}, rollback: rollback.Time},
+			)
 		}
 	}
 	for _, c := range slices.Backward(v.files.pending) {

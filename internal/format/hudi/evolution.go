@@ -166,11 +166,21 @@ func (s *schema) fileCheck(schemas map[int64]table.Schema) func(table.DataFile, 
 
 // problemWith says why the rows of a file or a log block depend on who reads them, if they do.
 func (s *schema) problemWith(schemaID int64, wanted, stored table.Schema) string {
-	if slices.Contains(stored.Names(), deltalog.OperationColumn) && !slices.Contains(s.columns.Names(), deltalog.OperationColumn) {
-		return fmt.Sprintf("its rows are a changelog, with the column %s, but the option %s is not true", deltalog.OperationColumn, optOperations)
+	if slices.Contains(stored.Names(), deltalog.OperationColumn) &&
+		!slices.Contains(s.columns.Names(), deltalog.OperationColumn) {
+		return fmt.Sprintf(
+			"its rows are a changelog, with the column %s, but the option %s is not true",
+			deltalog.OperationColumn,
+			optOperations,
+		)
 	}
 	if schemaID == beforeHistory && len(s.history) > 0 {
-		if first := s.history[0].rename(table.Type{Kind: table.Struct, Fields: s.columns}).Fields; !reflect.DeepEqual(first, []table.Field(s.columns[:len(first)])) {
+		if first := s.history[0].rename(
+			table.Type{Kind: table.Struct, Fields: s.columns},
+		).Fields; !reflect.DeepEqual(
+			first,
+			[]table.Field(s.columns[:len(first)]),
+		) {
 			return "it is older than the history of the table's columns, which have changed since"
 		}
 	}

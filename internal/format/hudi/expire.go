@@ -191,7 +191,10 @@ func (e *expiry) recoverOwn(ctx context.Context) (err error) {
 	left, err := recovery{e.table}.leftBehind(ctx)
 	for _, instant := range slices.Sorted(maps.Keys(left)) {
 		e.garbage.Tidies = true
-		e.garbage.Notices = append(e.garbage.Notices, "a run that was cut short left the instant "+instant+", which is finished or undone first")
+		e.garbage.Notices = append(
+			e.garbage.Notices,
+			"a run that was cut short left the instant "+instant+", which is finished or undone first",
+		)
 	}
 	return err
 }

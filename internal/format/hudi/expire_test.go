@@ -48,11 +48,18 @@ func TestALongLifeLevelsOffAndADryRunForeseesEachStep(t *testing.T) {
 				t.Errorf("round %d: foreseen %v, done %v", round, foreseen, done)
 			}
 			checkBaseFiles(t, l, l.Notes)
-			if files, instants := glob(l.Dir, "day=*/*_*_*[0-9t]"), append(glob(l.Dir, ".hoodie/*commit"), glob(l.Dir, ".hoodie/*/*commit")...); len(files) > 15 || len(instants) > 5 {
+			if files, instants := glob(
+				l.Dir,
+				"day=*/*_*_*[0-9t]",
+			), append(
+				glob(l.Dir, ".hoodie/*commit"),
+				glob(l.Dir, ".hoodie/*/*commit")...); len(files) > 15 ||
+				len(instants) > 5 {
 				t.Fatalf("round %d: %d files and %d commits", round, len(files), len(instants))
 			}
 		}
-		if version > 6 && (len(glob(l.Dir, ".hoodie/timeline/history/*_1.parquet")) != 1 || len(glob(l.Dir, ".hoodie/timeline/history/manifest_*")) > 4) {
+		if version > 6 &&
+			(len(glob(l.Dir, ".hoodie/timeline/history/*_1.parquet")) != 1 || len(glob(l.Dir, ".hoodie/timeline/history/manifest_*")) > 4) {
 			t.Error(glob(l.Dir, ".hoodie/timeline/history/*"))
 		}
 	})
@@ -178,9 +185,15 @@ func TestAnExpirySurvivesEveryFault(t *testing.T) {
 			formattest.CrashJob(t, l.Table, l.Dir, expire)
 		})
 		t.Run("the metadata table", func(t *testing.T) {
-			tbl, dir := formattest.NewTable(t, 1, 3, formattest.PlainRow, ingest.Options{Format: "hudi", Options: map[string]string{
-				"hoodie.write.table.version": fmt.Sprint(version), "hoodie.metadata.index.column.stats.enable": "true",
-			}})
+			tbl, dir := formattest.NewTable(
+				t,
+				1,
+				3,
+				formattest.PlainRow,
+				ingest.Options{Format: "hudi", Options: map[string]string{
+					"hoodie.write.table.version": fmt.Sprint(version), "hoodie.metadata.index.column.stats.enable": "true",
+				}},
+			)
 			for range 6 {
 				fixture.Must(tbl.Optimize(t.Context(), optimize.Options{Full: true}))
 			}

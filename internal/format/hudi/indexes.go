@@ -138,10 +138,16 @@ func (w metadataWriter) statsLeaves(names []string) (leaves []int, err error) {
 		if len(leaf.Path) > 1 && leaf.MaxRep == 0 && slices.Contains(names, dotted(leaf.Path)) {
 			leaves = append(leaves, i)
 		}
-		collection := slices.IndexFunc(leaf.Path, func(f table.Field) bool { return f.Type.Kind == table.List || f.Type.Kind == table.Map })
+		collection := slices.IndexFunc(
+			leaf.Path,
+			func(f table.Field) bool { return f.Type.Kind == table.List || f.Type.Kind == table.Map },
+		)
 		for _, name := range names {
 			if collection >= 0 && strings.HasPrefix(name, dotted(leaf.Path[:collection+1])+".") {
-				return nil, table.Unsupportedf("the index column_stats covers %q, within a list or a map, which Lakecomb cannot keep right", name)
+				return nil, table.Unsupportedf(
+					"the index column_stats covers %q, within a list or a map, which Lakecomb cannot keep right",
+					name,
+				)
 			}
 		}
 	}
@@ -159,7 +165,10 @@ func (w metadataWriter) indexedColumns(x indexes) []metadata.Column {
 	leaves := column.Leaves(w.schema.columns)
 	for _, i := range x.nested {
 		path := leaves[i].Path
-		columns = append(columns, metadata.Column{Name: dotted(path), Type: leaves[i].Type, Fixed: w.schema.widths[path[len(path)-1].ID] > 0})
+		columns = append(
+			columns,
+			metadata.Column{Name: dotted(path), Type: leaves[i].Type, Fixed: w.schema.widths[path[len(path)-1].ID] > 0},
+		)
 	}
 	return columns
 }
@@ -176,7 +185,10 @@ func (x indexes) has(partition string) bool { return slices.Contains(x.partition
 // changedBy returns the indexes that an action changes. A compaction leaves each key in its file group.
 func (x indexes) changedBy(action string) indexes {
 	if action == timeline.Compaction {
-		x.partitions = slices.DeleteFunc(slices.Clone(x.partitions), func(name string) bool { return name == metadata.RecordIndex })
+		x.partitions = slices.DeleteFunc(
+			slices.Clone(x.partitions),
+			func(name string) bool { return name == metadata.RecordIndex },
+		)
 	}
 	return x
 }

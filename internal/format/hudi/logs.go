@@ -40,7 +40,10 @@ func (s *fileSlice) logsOf(partition string, files []slice.File, until string) *
 	}
 	logs := &table.Logs{NoBase: s.Base.Name == "", Until: until}
 	for _, file := range files {
-		logs.Files = append(logs.Files, table.LogFile{Path: path.Join(partition, file.Name), Size: file.Size, Committed: s.stated[file.Name]})
+		logs.Files = append(
+			logs.Files,
+			table.LogFile{Path: path.Join(partition, file.Name), Size: file.Size, Committed: s.stated[file.Name]},
+		)
 	}
 	return logs
 }

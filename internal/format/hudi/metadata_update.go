@@ -67,7 +67,10 @@ func (w metadataWriter) updateMetadata(
 		}
 		// Records apply in the order of their instants. These would replace those of an earlier write that
 		// has yet to complete, and leave out its rows.
-		if earlier := w.files.pending.running(instant); !x.has(metadata.PartitionStats) || earlier != nil && earlier.Time < instant {
+		if earlier := w.files.pending.running(
+			instant,
+		); !x.has(metadata.PartitionStats) ||
+			earlier != nil && earlier.Time < instant {
 			return nil
 		}
 		return w.updatePartitionStats(ctx, u, x, change, added)
@@ -100,7 +103,12 @@ func (w metadataWriter) indexFile(
 }
 
 // indexContent adds the records for what storage says that a new file holds, and returns the statistics of its nested fields.
-func (w metadataWriter) indexContent(ctx context.Context, u *metadata.Update, x indexes, partition, name string) ([]metadata.Stats, error) {
+func (w metadataWriter) indexContent(
+	ctx context.Context,
+	u *metadata.Update,
+	x indexes,
+	partition, name string,
+) ([]metadata.Stats, error) {
 	file, err := parquet.Open(ctx, w.store, name)
 	if err != nil {
 		return nil, err

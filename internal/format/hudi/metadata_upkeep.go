@@ -47,8 +47,14 @@ func (e *expiry) scheduleMetadataCompaction(ctx context.Context, v *upkeepView) 
 		return false, nil
 	}
 	if obstacle := v.files.metadata.Obstacle(v.timeline); obstacle != nil {
-		e.garbage.Notices = append(e.garbage.Notices,
-			fmt.Sprintf("the metadata table's compaction, and so archival, has to wait for the pending %s %s", obstacle.Action, obstacle.Time))
+		e.garbage.Notices = append(
+			e.garbage.Notices,
+			fmt.Sprintf(
+				"the metadata table's compaction, and so archival, has to wait for the pending %s %s",
+				obstacle.Action,
+				obstacle.Time,
+			),
+		)
 		return false, nil
 	}
 	if e.dryRun() {
@@ -105,7 +111,12 @@ func (e *expiry) requestMetadataClean(ctx context.Context, v *upkeepView) (*clea
 		return nil, err
 	}
 	e.note(metadata.Root, expired)
-	c := &clean.Clean{At: m.Timeline.Location, Root: metadata.Root, Instant: instant, Plan: planner.Plan(v.url()+"/"+metadata.Root, expired)}
+	c := &clean.Clean{
+		At:      m.Timeline.Location,
+		Root:    metadata.Root,
+		Instant: instant,
+		Plan:    planner.Plan(v.url()+"/"+metadata.Root, expired),
+	}
 	if e.dryRun() {
 		return c, nil
 	}
@@ -126,7 +137,11 @@ func (e *expiry) archiveMetadata(ctx context.Context) error {
 		own := v.files.metadata.Timeline
 		rules := v.config.upkeep
 		limits := archive.Limits{Min: rules.active.Min + 1, Max: rules.active.Max + 1}
-		commits := archive.Due(own, limits.Beyond(own, earliestAtLastCommit(rules.policy.ForMetadata(), own, v.clock())), rules.metadataDeltas)
+		commits := archive.Due(
+			own,
+			limits.Beyond(own, earliestAtLastCommit(rules.policy.ForMetadata(), own, v.clock())),
+			rules.metadataDeltas,
+		)
 		for _, instant := range v.timeline.Without(e.archived...).Instants {
 			if instant.Writes() || instant.State != timeline.Completed {
 				commits = archive.Before(commits, instant.Time)

@@ -108,12 +108,35 @@ const (
 )
 
 // serviceOptions are those that say how a table is compacted, cleaned and archived.
-var serviceOptions = append(deltalog.Options(),
-	optServices, optOperations, optFlinkChangelog, optTrigger, optDeltaCommits, optDeltaSeconds, optCompactionStrategy, optTargetIO,
-	optLogSizeThreshold, optLogCountThreshold, optNewestPartitions, optCompactionPattern,
-	optCleanPolicy, optOldCleanPolicy, optKeepCommits, optOldKeepCommits, optKeepVersions, optOldKeepVersions,
-	optKeepHours, optOldKeepHours, optFailedWrites, optOldFailedWrites,
-	optMinActive, optMaxActive, optBeatInterval, optBeatMisses, optMetadataDeltas,
+var serviceOptions = append(
+	deltalog.Options(),
+	optServices,
+	optOperations,
+	optFlinkChangelog,
+	optTrigger,
+	optDeltaCommits,
+	optDeltaSeconds,
+	optCompactionStrategy,
+	optTargetIO,
+	optLogSizeThreshold,
+	optLogCountThreshold,
+	optNewestPartitions,
+	optCompactionPattern,
+	optCleanPolicy,
+	optOldCleanPolicy,
+	optKeepCommits,
+	optOldKeepCommits,
+	optKeepVersions,
+	optOldKeepVersions,
+	optKeepHours,
+	optOldKeepHours,
+	optFailedWrites,
+	optOldFailedWrites,
+	optMinActive,
+	optMaxActive,
+	optBeatInterval,
+	optBeatMisses,
+	optMetadataDeltas,
 )
 
 // jobOptions are those that -o may override. The others describe how the table's files lie, or mean

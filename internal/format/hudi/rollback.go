@@ -125,7 +125,11 @@ func (r *rollback) addGroup(ctx context.Context, partition string, files []slice
 // addBlocks looks through the logs of one slice. Before table version 8 they are not named after their writes.
 func (r *rollback) addBlocks(ctx context.Context, partition string, logs []slice.File) error {
 	g := timeline.RollbackGroup{
-		Partition: partition, FileID: logs[0].FileID, Slice: logs[0].Instant, Failed: map[string]int64{}, Cancelling: map[string]int64{},
+		Partition:  partition,
+		FileID:     logs[0].FileID,
+		Slice:      logs[0].Instant,
+		Failed:     map[string]int64{},
+		Cancelling: map[string]int64{},
 	}
 	version := 0
 	for _, log := range logs {
@@ -203,7 +207,11 @@ func (r *rollback) request(ctx context.Context) error {
 		if r.rollback, err = r.nextInstant(); err != nil {
 			return err
 		}
-		if err := r.store.PutIfAbsent(ctx, r.timeline.Path(timeline.Rollback, timeline.Requested, r.rollback, ""), content); err != nil {
+		if err := r.store.PutIfAbsent(
+			ctx,
+			r.timeline.Path(timeline.Rollback, timeline.Requested, r.rollback, ""),
+			content,
+		); err != nil {
 			return err
 		}
 	}

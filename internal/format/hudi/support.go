@@ -66,14 +66,17 @@ func (v *View) rowsElsewhere() error {
 func (v *View) needsFileIDs(ctx context.Context) (refusal, err error) {
 	if index := v.config.outsideIndex(); index != "" {
 		return table.Unsupportedf(
-			"the writers' index %s keeps file IDs outside the table, so after a clustering it would send updates to the replaced files", index,
+			"the writers' index %s keeps file IDs outside the table, so after a clustering it would send updates to the replaced files",
+			index,
 		), nil
 	}
 	bucketed, err := v.bucketed(ctx)
 	if err != nil || !bucketed {
 		return nil, err
 	}
-	return table.Unsupportedf("the table has a bucket index, which finds a key by its file ID, and clustering makes new file IDs"), nil
+	return table.Unsupportedf(
+		"the table has a bucket index, which finds a key by its file ID, and clustering makes new file IDs",
+	), nil
 }
 
 // outsideIndex names the writers' index, if it remembers where keys lie and no commit tells it of a move.

@@ -49,7 +49,11 @@ func newUpkeepRules(o *option.Reader) upkeepRules {
 		active:         archive.Limits{Min: positive(o, 20, optMinActive), Max: positive(o, 30, optMaxActive)},
 		metadataDeltas: positive(o, 10, optMetadataDeltas),
 		failedWrites:   oneOf(o, []string{"EAGER", "LAZY", "NEVER"}, optFailedWrites, optOldFailedWrites),
-		beatExpiry:     time.Duration(positive(o, 60000, optBeatInterval)) * time.Millisecond * time.Duration(positive(o, 2, optBeatMisses)),
+		beatExpiry: time.Duration(
+			positive(o, 60000, optBeatInterval),
+		) * time.Millisecond * time.Duration(
+			positive(o, 2, optBeatMisses),
+		),
 	}
 	// Writers that are told never to compact the metadata table leave that to Lakecomb.
 	const asGoodAsNever = 1000
@@ -61,7 +65,13 @@ func newUpkeepRules(o *option.Reader) upkeepRules {
 
 func (r upkeepRules) check() error {
 	if r.active.Max <= r.active.Min {
-		return table.Usagef("the option %s, which is %d, must be greater than %s, which is %d", optMaxActive, r.active.Max, optMinActive, r.active.Min)
+		return table.Usagef(
+			"the option %s, which is %d, must be greater than %s, which is %d",
+			optMaxActive,
+			r.active.Max,
+			optMinActive,
+			r.active.Min,
+		)
 	}
 	return nil
 }

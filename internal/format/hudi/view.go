@@ -99,7 +99,8 @@ func (v *View) describe(ctx context.Context, asOf string) (*table.Snapshot, erro
 			s.Files = append(s.Files, v.dataFile(slot, &v.files.partitions[slot.Dir][i], clock))
 		}
 	}
-	if assumed := v.config.merging.Assumed; assumed != "" && slices.ContainsFunc(s.Files, func(f table.DataFile) bool { return f.Logs != nil }) {
+	if assumed := v.config.merging.Assumed; assumed != "" &&
+		slices.ContainsFunc(s.Files, func(f table.DataFile) bool { return f.Logs != nil }) {
 		s.Notices = append(s.Notices, assumed)
 	}
 	return s, v.addRefusals(ctx, s)

@@ -20,7 +20,14 @@ import (
 func leaves() []column.Leaf {
 	text, number := table.Type{Kind: table.String}, table.Type{Kind: table.Int64}
 	return column.Leaves(table.Schema{
-		{ID: 0, Name: "key", Type: text}, {ID: 1, Name: "time", Type: number}, {ID: 2, Name: "a", Type: text}, {ID: 3, Name: "b", Type: text},
+		{
+			ID:   0,
+			Name: "key",
+			Type: text,
+		},
+		{ID: 1, Name: "time", Type: number},
+		{ID: 2, Name: "a", Type: text},
+		{ID: 3, Name: "b", Type: text},
 	})
 }
 
@@ -151,7 +158,9 @@ func randomPiece(random *rand.Rand, isBase, partial bool) *datafile.Records {
 	case kind == 0 && !partial:
 		a, b = false, false
 		effects = []table.Effect{
-			table.Deletes | table.Redundant, table.Deletes | table.Unordered | table.BeatsBase, table.Deletes | table.Yields | table.BeatsBase,
+			table.Deletes | table.Redundant,
+			table.Deletes | table.Unordered | table.BeatsBase,
+			table.Deletes | table.Yields | table.BeatsBase,
 		}
 	case kind == 1 && partial:
 		a = random.IntN(2) == 0

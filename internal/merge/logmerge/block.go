@@ -26,7 +26,13 @@ func appendSection(dst, section []byte) []byte {
 }
 
 // writeBlocks writes a block for each list of rows that is not empty.
-func writeBlocks(ctx context.Context, pool *work.Pool, file *spill.File, from *datafile.Records, rows [][]uint32) ([]block, error) {
+func writeBlocks(
+	ctx context.Context,
+	pool *work.Pool,
+	file *spill.File,
+	from *datafile.Records,
+	rows [][]uint32,
+) ([]block, error) {
 	// sections and footprints are by leaf, and then by list.
 	sections := make([][][]byte, len(from.Vectors))
 	footprints := make([][]int64, len(from.Vectors))

@@ -136,7 +136,8 @@ func (w *winners) beatsRow(record uint32, base *datafile.Records, row int) (bool
 	if w.effects[record].Has(table.BeatsBase) {
 		return true, nil
 	}
-	if w.shape.NullBaseLoses && slices.ContainsFunc(w.shape.OrderBy, func(leaf int) bool { return base.Vectors[leaf].IsNull(row) }) {
+	if w.shape.NullBaseLoses &&
+		slices.ContainsFunc(w.shape.OrderBy, func(leaf int) bool { return base.Vectors[leaf].IsNull(row) }) {
 		return true, nil
 	}
 	return w.notOlder(record, func(leaf int) table.Value { return base.Vectors[leaf].Value(row) })

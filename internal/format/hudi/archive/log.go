@@ -57,7 +57,12 @@ func (a Archive) appendLog(ctx context.Context, instants []*timeline.Instant) er
 	return a.store().PutIfAbsent(ctx, path.Join(a.Dir, fmt.Sprintf(logName, last+1)), file)
 }
 
-func (a Archive) encodeEntry(ctx context.Context, codec *avro.Schema, instant *timeline.Instant, state timeline.State) ([]byte, error) {
+func (a Archive) encodeEntry(
+	ctx context.Context,
+	codec *avro.Schema,
+	instant *timeline.Instant,
+	state timeline.State,
+) ([]byte, error) {
 	action := instant.ActionIn(state)
 	entry := map[string]any{
 		"commitTime": instant.Time, "actionType": action, "actionState": [...]string{"REQUESTED", "INFLIGHT", "COMPLETED"}[state],

@@ -26,8 +26,15 @@ const (
 func treeColumns() table.Schema {
 	text, bytes := table.Type{Kind: table.String}, table.Type{Kind: table.Binary}
 	return table.Schema{
-		{ID: 0, Name: "instantTime", Type: text}, {ID: 1, Name: "completionTime", Type: text}, {ID: 2, Name: "action", Type: text},
-		{ID: 3, Name: "metadata", Type: bytes}, {ID: 4, Name: "plan", Type: bytes},
+		{
+			ID:   0,
+			Name: "instantTime",
+			Type: text,
+		},
+		{ID: 1, Name: "completionTime", Type: text},
+		{ID: 2, Name: "action", Type: text},
+		{ID: 3, Name: "metadata", Type: bytes},
+		{ID: 4, Name: "plan", Type: bytes},
 		{ID: 5, Name: "version", Type: table.Type{Kind: table.Int32}, Required: true},
 	}
 }

@@ -37,7 +37,11 @@ func Pending(ctx context.Context, t *timeline.Timeline, root string) (*Clean, er
 			return nil, err
 		}
 		if plan == nil {
-			return nil, table.Unsupportedf("%s: the pending clean %s has no plan that Lakecomb can read; let Hudi's cleaner finish it", t.Dir, instant.Time)
+			return nil, table.Unsupportedf(
+				"%s: the pending clean %s has no plan that Lakecomb can read; let Hudi's cleaner finish it",
+				t.Dir,
+				instant.Time,
+			)
 		}
 		c := &Clean{At: t.Location, Root: root, Instant: instant.Time, Plan: plan}
 		return c, c.check(instant.Files[timeline.Requested])
@@ -50,7 +54,11 @@ func (c *Clean) check(source string) error {
 	for partition, names := range c.Plan.Names() {
 		for _, name := range names {
 			_, isData := slice.ParseAny(name, 0)
-			if inTable := path.Join(partition, name); !isData || !filepath.IsLocal(inTable) || strings.HasPrefix(inTable, ".hoodie/") {
+			if inTable := path.Join(
+				partition,
+				name,
+			); !isData || !filepath.IsLocal(inTable) ||
+				strings.HasPrefix(inTable, ".hoodie/") {
 				return fmt.Errorf("%s: damaged timeline file: %q is not a data file of the table", source, inTable)
 			}
 		}

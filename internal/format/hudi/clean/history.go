@@ -26,7 +26,11 @@ type history struct {
 
 func (p Planner) readHistory(ctx context.Context, listing Listing, archived Completions) (h *history, err error) {
 	h = &history{
-		Planner: p, replaced: map[group]string{}, compactions: map[group]string{}, needed: map[group]string{}, saved: map[string]bool{},
+		Planner:     p,
+		replaced:    map[group]string{},
+		compactions: map[group]string{},
+		needed:      map[group]string{},
+		saved:       map[string]bool{},
 	}
 	for _, instant := range p.Timeline.Instants {
 		if err := h.add(ctx, instant); err != nil {

@@ -35,7 +35,10 @@ type Completions func(ctx context.Context, instants []string) (map[string]string
 
 // Idle reports whether the policy keeps everything, whatever the files. So it does while a savepoint is being made.
 func (p Planner) Idle() bool {
-	saving := slices.ContainsFunc(p.Timeline.Of(timeline.Savepoint), func(i *timeline.Instant) bool { return i.State != timeline.Completed })
+	saving := slices.ContainsFunc(
+		p.Timeline.Of(timeline.Savepoint),
+		func(i *timeline.Instant) bool { return i.State != timeline.Completed },
+	)
 	return saving || p.Earliest == nil && p.Policy.Name != ByVersions
 }
 
@@ -132,7 +135,10 @@ func (p Planner) Plan(root string, expired Listing) *timeline.CleanPlan {
 	}
 	for partition, files := range expired {
 		for _, file := range files {
-			plan.Files[partition] = append(plan.Files[partition], timeline.CleanFile{Path: root + "/" + path.Join(partition, file.Name)})
+			plan.Files[partition] = append(
+				plan.Files[partition],
+				timeline.CleanFile{Path: root + "/" + path.Join(partition, file.Name)},
+			)
 		}
 	}
 	return plan

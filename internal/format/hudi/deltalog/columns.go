@@ -48,14 +48,21 @@ func (t Table) findColumns() (columns, error) {
 		c.fileName = c.find(fileNameColumn)
 	}
 	if c.key < 0 || c.leaves[c.key].Type.Kind != table.String && !c.leaves[c.key].Type.Integer() {
-		return c, table.Unsupportedf("the table has no meta fields, and its record key %q is not one string or whole number", t.Key)
+		return c, table.Unsupportedf(
+			"the table has no meta fields, and its record key %q is not one string or whole number",
+			t.Key,
+		)
 	}
 	if c.deleted >= 0 && c.leaves[c.deleted].Type.Kind != table.Boolean { // Hudi then takes no notice of it
 		c.deleted = -1
 	}
 	if c.marker >= 0 {
 		if kind := c.leaves[c.marker].Type; kind.Kind != table.String && kind.Kind != table.Boolean && !kind.Integer() {
-			return c, table.Unsupportedf("the delete marker's column %q is a %s, which engines spell differently", t.Rules.deleteField, kind)
+			return c, table.Unsupportedf(
+				"the delete marker's column %q is a %s, which engines spell differently",
+				t.Rules.deleteField,
+				kind,
+			)
 		}
 	}
 	for _, name := range t.Rules.orderBy {

@@ -120,7 +120,11 @@ type section struct{ *io.SectionReader }
 func (section) Close() error { return nil }
 
 func (r *reader) openParquet(b *block, opened logfile.Block) (*parquet.Reader, error) {
-	file, err := parquet.Read(fmt.Sprint("the content at byte ", b.offset), section{opened.Content}, r.Timeline.Store.Traits().Remote)
+	file, err := parquet.Read(
+		fmt.Sprint("the content at byte ", b.offset),
+		section{opened.Content},
+		r.Timeline.Store.Traits().Remote,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +177,10 @@ func (r *reader) cutParquet(b *block, opened logfile.Block, limit int64, emit em
 				}
 			}
 			count := int(rows.To - rows.From)
-			err := emit(count, func() (*datafile.Records, error) { return r.rowsOf(b.schema, vectors, count, rows.Footprint), nil })
+			err := emit(
+				count,
+				func() (*datafile.Records, error) { return r.rowsOf(b.schema, vectors, count, rows.Footprint), nil },
+			)
 			if err != nil {
 				return err
 			}

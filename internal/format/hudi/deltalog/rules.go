@@ -134,7 +134,9 @@ func checkStandard(o *option.Reader, mode string, payloads ...string) error {
 	}
 	for _, class := range text.SplitList(o.Text("", optMergers, optOldMergers)) {
 		if !slices.Contains([]string{
-			classPrefix + "HoodieAvroRecordMerger", "org.apache.hudi.HoodieSparkRecordMerger", "org.apache.hudi.DefaultSparkRecordMerger",
+			classPrefix + "HoodieAvroRecordMerger",
+			"org.apache.hudi.HoodieSparkRecordMerger",
+			"org.apache.hudi.DefaultSparkRecordMerger",
 			"org.apache.hudi.OverwriteWithLatestSparkRecordMerger",
 		}, class) {
 			return refuse("merger", class)
@@ -154,7 +156,11 @@ func checkStandard(o *option.Reader, mode string, payloads ...string) error {
 		return refuse("partial update mode", strings.ToUpper(partial))
 	}
 	for _, key := range slices.Sorted(maps.Keys(o.Stored)) {
-		if name, isProperty := strings.CutPrefix(key, propertyPrefix); isProperty && name != optDeleteField && name != optDeleteMarker {
+		if name, isProperty := strings.CutPrefix(
+			key,
+			propertyPrefix,
+		); isProperty && name != optDeleteField &&
+			name != optDeleteMarker {
 			return refuse("property", key)
 		}
 	}

@@ -77,7 +77,10 @@ func (w *Writer) flush() {
 
 // appendIndexEntry appends that of the last block.
 func (w *Writer) appendIndexEntry(index []byte, offset uint64, key []byte) []byte {
-	index = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(index, offset), uint32(uint64(w.drained+w.out.Len())-offset))
+	index = binary.BigEndian.AppendUint32(
+		binary.BigEndian.AppendUint64(index, offset),
+		uint32(uint64(w.drained+w.out.Len())-offset),
+	)
 	return append(appendHadoopLength(index, len(key)), key...)
 }
 

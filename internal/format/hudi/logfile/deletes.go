@@ -151,5 +151,8 @@ func EncodeDeletes(partition string, keys []string) []byte {
 	if len(keys) > 0 {
 		array = append(array, 0)
 	}
-	return slices.Concat(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, avroVersion), uint32(len(array))), array)
+	return slices.Concat(
+		binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, avroVersion), uint32(len(array))),
+		array,
+	)
 }

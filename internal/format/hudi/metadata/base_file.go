@@ -80,7 +80,11 @@ func (t *Table) writeBase(
 	ctx context.Context, partition string, s slice.Slice, instant string, scratch format.Scratch,
 ) (timeline.WriteStat, error) {
 	file := slice.File{Name: s.FileID + "_" + strconv.Itoa(int(rand.Int32())) + "-0-0_" + instant + ".hfile"}
-	stat := timeline.WriteStat{FileID: s.FileID, Path: path.Join(partition, file.Name), Previous: s.Operation(partition, 0).BaseInstant}
+	stat := timeline.WriteStat{
+		FileID:   s.FileID,
+		Path:     path.Join(partition, file.Name),
+		Previous: s.Operation(partition, 0).BaseInstant,
+	}
 	newest, err := t.newEncoder()
 	if err != nil {
 		return stat, err
@@ -117,7 +121,11 @@ type baseWriter struct {
 
 func newBaseWriter(out storage.Writer, mostKeys int64) *baseWriter {
 	const usualEntries, mostEntries, falsePositives = 60000, 100000, 1e-9
-	shape := bloom.Shape{Entries: int(min(usualEntries, max(100, mostKeys))), MaxEntries: mostEntries, FalsePositives: falsePositives}
+	shape := bloom.Shape{
+		Entries:        int(min(usualEntries, max(100, mostKeys))),
+		MaxEntries:     mostEntries,
+		FalsePositives: falsePositives,
+	}
 	return &baseWriter{out: out, keys: bloom.New(shape, 0)}
 }
 

@@ -64,7 +64,8 @@ func (t *Table) Obstacle(data *timeline.Timeline) *timeline.Instant {
 		}
 		// Since table version 8, a delta commit that completes later belongs to the next slice.
 		overtakes := t.Timeline.Modern && instant.Action == timeline.DeltaCommit
-		if instant.State != timeline.Completed && instant.Action != timeline.Clean && instant.Action != timeline.Compaction && !overtakes {
+		if instant.State != timeline.Completed && instant.Action != timeline.Clean && instant.Action != timeline.Compaction &&
+			!overtakes {
 			return instant
 		}
 	}
@@ -109,7 +110,11 @@ func (t *Table) Schedule(ctx context.Context, partitions []string, clock timelin
 
 // Compact runs a pending compaction from its start. The caller holds the writers' lock, and held says whether it still does.
 func (t *Table) Compact(
-	ctx context.Context, instant *timeline.Instant, scratch format.Scratch, clock timeline.Clock, held func(context.Context) error,
+	ctx context.Context,
+	instant *timeline.Instant,
+	scratch format.Scratch,
+	clock timeline.Clock,
+	held func(context.Context) error,
 ) error {
 	planned, err := t.Timeline.Compacting(ctx, instant)
 	if err != nil {

@@ -56,7 +56,12 @@ type scanner struct {
 }
 
 // scan decodes the wanted records of a partition. A deleted key has a nil record.
-func (t *Table) scan(ctx context.Context, partition string, wanted func(key []byte) bool, visit func(key string, r *record)) error {
+func (t *Table) scan(
+	ctx context.Context,
+	partition string,
+	wanted func(key []byte) bool,
+	visit func(key string, r *record),
+) error {
 	s := &scanner{Table: t, schemas: map[string]*avro.Schema{}}
 	s.visit = func(key, value []byte, codec *avro.Schema) (err error) {
 		if !wanted(key) {

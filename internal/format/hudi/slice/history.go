@@ -25,9 +25,18 @@ type Version struct {
 // if any. completion says when a commit completed, and reports false if that is not known.
 //
 // Files of writes that have not completed are in no slice, nor are logs that cannot be placed.
-func Versions(files []File, t *timeline.Timeline, compaction string, completion func(instant string) (string, bool)) (versions []Version) {
+func Versions(
+	files []File,
+	t *timeline.Timeline,
+	compaction string,
+	completion func(instant string) (string, bool),
+) (versions []Version) {
 	place := func(instant string) *Version {
-		i, found := slices.BinarySearchFunc(versions, instant, func(v Version, instant string) int { return strings.Compare(v.Instant, instant) })
+		i, found := slices.BinarySearchFunc(
+			versions,
+			instant,
+			func(v Version, instant string) int { return strings.Compare(v.Instant, instant) },
+		)
 		if !found {
 			versions = slices.Insert(versions, i, Version{Instant: instant})
 		}

@@ -63,12 +63,20 @@ func (p *CleanPlan) Encode() ([]byte, error) {
 	byPartition := map[string][]record{}
 	for partition, files := range p.Files {
 		for _, file := range files {
-			byPartition[partition] = append(byPartition[partition], record{"filePath": file.Path, "isBootstrapBaseFile": file.Bootstrap})
+			byPartition[partition] = append(
+				byPartition[partition],
+				record{"filePath": file.Path, "isBootstrapBaseFile": file.Bootstrap},
+			)
 		}
 	}
 	plan := record{
-		"lastCompletedCommitTimestamp": p.LastCommit, "policy": p.Policy, "version": cleanVersion, "extraMetadata": p.extra(),
-		"filesToBeDeletedPerPartition": map[string][]string{}, "filePathsToBeDeletedPerPartition": byPartition, "partitionsToBeDeleted": []string{},
+		"lastCompletedCommitTimestamp":     p.LastCommit,
+		"policy":                           p.Policy,
+		"version":                          cleanVersion,
+		"extraMetadata":                    p.extra(),
+		"filesToBeDeletedPerPartition":     map[string][]string{},
+		"filePathsToBeDeletedPerPartition": byPartition,
+		"partitionsToBeDeleted":            []string{},
 	}
 	if p.Earliest != nil {
 		plan["earliestInstantToRetain"] = record{"timestamp": p.Earliest.Time, "action": p.Earliest.Action, "state": "COMPLETED"}

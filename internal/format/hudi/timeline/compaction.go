@@ -48,7 +48,8 @@ func (t *Timeline) LastCompaction() *Instant { return t.LastCompleted(Commit) }
 // DeltasSince returns the completed delta commits that a compaction did not take in. Without one, it is all of them.
 func (t *Timeline) DeltasSince(compaction *Instant) (deltas []*Instant) {
 	for _, instant := range t.Instants {
-		if instant.Action == DeltaCommit && instant.State == Completed && (compaction == nil || instant.CompletedAfter(compaction.Time)) {
+		if instant.Action == DeltaCommit && instant.State == Completed &&
+			(compaction == nil || instant.CompletedAfter(compaction.Time)) {
 			deltas = append(deltas, instant)
 		}
 	}
