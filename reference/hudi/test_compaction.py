@@ -27,11 +27,10 @@ PARTITIONED_INDEX = {
     "hoodie.index.type": "RECORD_LEVEL_INDEX",
     "hoodie.metadata.record.level.index.enable": "true",
     "hoodie.metadata.record.level.index.min.filegroup.count": "2",
-    "hoodie.metadata.index.column.stats.enable": "true",
-    "hoodie.metadata.index.column.stats.column.list": "id,s.x",
-    "hoodie.metadata.streaming.write.enabled": "false",
+    "hoodie.metadata.index.column.stats.enable": "false",
     WRITE + "hive_style_partitioning": "true",
 }
+NESTED_STATISTICS = {"hoodie.metadata.index.column.stats.column.list": "id,s.x"}
 
 # The first two of each release run in CI.
 KINDS = (
@@ -109,8 +108,9 @@ def test_a_file_group_whose_rows_have_all_gone(new_table, lakecomb):
     assert table.ids() == list(range(24))
 
 
-def test_clustering_takes_the_logs_along(new_table, lakecomb):
-    table = Stream(new_table(), EVENT_TIME | (PARTITIONED_INDEX if MODERN else BLOOM_INDEX)).start()
+@pytest.mark.parametrize("index", [PARTITIONED_INDEX, NESTED_STATISTICS] if MODERN else [BLOOM_INDEX])
+def test_clustering_takes_the_logs_along(new_table, lakecomb, index):
+    table = Stream(new_table(), EVENT_TIME | index).start()
     table.write("upsert", range(4, 24), deleted=0.2)
     rows, state = table.rows(), table.run(lakecomb, "inspect")
     logs = [path for path in table.path.glob("p*/.*.log.*") if path.suffix != ".crc"]
@@ -120,18 +120,12 @@ def test_clustering_takes_the_logs_along(new_table, lakecomb):
     result = table.run(lakecomb, "optimize", "--by", "amount", "--oldest-first")
     assert result["after"]["files"] == 2 and "log_files" not in result["after"]
     assert table.rows(READ_OPTIMIZED) == rows == table.rows_either_way()
-    if MODERN:
-        stated = table.sql(
-            f"select ColumnStatsMetadata.* from hudi_metadata('{table}') where type = 3 and ColumnStatsMetadata.columnName = 's.x'"
-        )
+    if index is NESTED_STATISTICS:
+        records = table.sql(f"select ColumnStatsMetadata.* from hudi_metadata('{table}') where type = 3")
+        stated = [record for record in records if record.columnName == "s.x"]
         bounds = {r.fileName: [next(w.value for w in bound if w) for bound in (r.minValue, r.maxValue)] for r in stated}
-        for name, low, high in (
-            table.read()
-            .groupBy("_hoodie_file_name")
-            .agg({"s.x": "min"})
-            .join(table.read().groupBy("_hoodie_file_name").agg({"s.x": "max"}), "_hoodie_file_name")
-            .collect()
-        ):
+        table.read().createOrReplaceTempView("stored")
+        for name, low, high in table.sql("select _hoodie_file_name, min(s.x), max(s.x) from stored group by 1"):
             assert bounds[name] == [low, high]
     table.write("upsert", range(24))
     assert table.ids() == list(range(24))

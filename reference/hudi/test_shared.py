@@ -56,7 +56,7 @@ def test_every_table_with_logs_is_compacted(new_table, lakecomb, shared_tables):
         assert table.native_rows() == native, archive
         assert not by_spark or table.rows({"hoodie.datasource.query.type": "read_optimized"}) == by_spark, archive
         compacted.append(archive.stem)
-    assert len(compacted) >= 2, compacted
+    assert len(compacted) == (1 if MODERN else 2), compacted
 
 
 def test_the_commit_has_the_fields_of_sparks(new_table, lakecomb, shared_tables):

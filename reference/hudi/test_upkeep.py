@@ -49,14 +49,18 @@ def archived_commits(table):
 
 def test_a_long_life(new_table, lakecomb):
     """With Hudi's defaults, this takes 200 commits."""
-    commits, every, pace = (200, 3, {}) if EVERYTHING else (10, 2, BRISK)
+    commits, every, pace = (200, 2, {}) if EVERYTHING else (10, 2, BRISK)
     version = int(os.environ.get("LAKECOMB_TABLE_VERSION", VERSIONS[-1]))
-    ours = Stream(new_table(), EVENT_TIME | INDEXED, version, steady=True).start()
-    twin = Stream(new_table(), EVENT_TIME | INDEXED | SERVICES_ON | pace, version, steady=True).start()
+    ours = Stream(new_table(), EVENT_TIME | INDEXED, version, keys=300, steady=True).start()
+    twin = Stream(new_table(), EVENT_TIME | INDEXED | SERVICES_ON | pace, version, keys=300, steady=True).start()
     counts, archived = {ours: [], twin: []}, set()
+    pick, alive = random.Random(1), set(ours.ids())
     for n in range(1, commits + 1):
+        # No key comes back, since each that did would begin a file group.
+        ids = pick.sample(sorted(alive), 4 if n % 7 == 0 else 40)
+        alive -= set(ids) if n % 7 == 0 else set()
         for table in (ours, twin):
-            table.write("delete" if n % 7 == 0 else "upsert", deleted=0.1)
+            table.write("delete" if n % 7 == 0 else "upsert", ids)
         if n % every == 0:
             ours.run(lakecomb, "compact", *flags_of(pace))
             foreseen = ours.run(lakecomb, "expire", "--dry-run", *flags_of(pace))
@@ -66,9 +70,10 @@ def test_a_long_life(new_table, lakecomb):
             assert ours.values() == twin.values(), n
         for table in (ours, twin):
             counts[table].append(census(table))
-    for mine, theirs in zip(*(zip(*counts[table][commits // 2 :], strict=True) for table in (ours, twin)), strict=True):
-        print("most and mean:", max(mine), sum(mine) / len(mine), "against", max(theirs), sum(theirs) / len(theirs))
-        assert max(mine) <= 1.2 * max(theirs) or not EVERYTHING and max(mine) <= 1.5 * max(theirs)
+    for mine, theirs in zip(*(zip(*counts[table], strict=True) for table in (ours, twin)), strict=True):
+        earlier, late, twins = max(mine[: commits // 2]), max(mine[commits // 2 :]), max(theirs[commits // 2 :])
+        print(f"at most {earlier} and then {late}, against {twins}")
+        assert late <= 1.2 * min(earlier, twins) if EVERYTHING else late <= 1.5 * twins
     assert archived and archived_commits(ours) == archived
     ours.rows_either_way()
     ours.run(lakecomb, "compact", "--full")  # so that each file's statistics can be compared with its rows

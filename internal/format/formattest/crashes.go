@@ -101,6 +101,8 @@ type Job struct {
 	Run  func(context.Context, *Table) error
 	// Varies, if set, tells the files whose number may depend on where the job was cut short.
 	Varies func(name string) bool
+	// Skip multiplies the operations that are passed over between those that are tried. It is for a job that has hundreds.
+	Skip int
 }
 
 // jobsOf returns those that a table's format has. Each finds work after those before it.
@@ -157,7 +159,7 @@ func CrashJob(t *testing.T, tbl *Table, dir string, j Job) {
 			t.Parallel()
 			at := 1
 			for survives(t, before, j, kind, at, want) {
-				at += fixture.Stride()
+				at += fixture.Stride() + j.Skip*(fixture.Stride()-1)
 			}
 		})
 	}

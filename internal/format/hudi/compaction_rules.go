@@ -53,7 +53,7 @@ func newCompactionRules(o *option.Reader) compactionRules {
 
 // DueLogs implements [table.LogPlanner].
 func (v *View) DueLogs(files []table.DataFile, request table.CompactionRequest) (due []table.DataFile, reason string, err error) {
-	if err := cmp.Or(v.config.unknownProtocol(), v.rowsElsewhere()); err != nil {
+	if err := cmp.Or(v.config.unknownProtocol(), v.config.badServiceOption, v.rowsElsewhere()); err != nil {
 		return nil, "", err
 	}
 	rules := v.config.compaction

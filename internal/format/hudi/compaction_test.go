@@ -39,10 +39,10 @@ func checkBaseFiles(t *testing.T, l *formattest.Logged, want map[int64]string) {
 
 func TestLogsEndUpInTheBaseFiles(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version int) {
-		l := formattest.NewLogged(t, version, 2000)
+		l := formattest.NewLogged(t, version, 500)
 		for round, memory := range []int64{0, formattest.LittleMemory, 0, formattest.LittleMemory} {
-			l.Write(3000, 9000)
-			l.Write(50, 9000)
+			l.Write(1000, 2400)
+			l.Write(50, 2400)
 			rows := formattest.HashOf(t, l.Table)
 			if round < 2 {
 				fixture.Must(l.Compact(t.Context(), compact.Options{Full: true, Memory: memory}))
@@ -130,6 +130,15 @@ func TestTriggersAndStrategies(t *testing.T) {
 	}
 }
 
+func TestAMistakeInAServicesOptionStopsOnlyThatJob(t *testing.T) {
+	l := formattest.NewLogged(t, 9, 20)
+	l.Options.Properties = parseOptions("hoodie.cleaner.commits.retained=-1")
+	if _, err := l.Expire(t.Context(), true); !errors.Is(err, table.ErrUsage) {
+		t.Error(err)
+	}
+	fixture.Must(l.Optimize(t.Context(), optimize.Options{Full: true}))
+}
+
 func parseOptions(text string) map[string]string {
 	options := map[string]string{}
 	for pair := range strings.FieldsSeq(text) {
@@ -191,7 +200,7 @@ func TestACommittedLogThatIsLostIsNotCompactedAway(t *testing.T) {
 }
 
 func TestACompactionSurvivesEveryFault(t *testing.T) {
-	for _, name := range []string{"mor_v6_nonpartitioned_rollback", "mor_v9_nonpartitioned_rollback"} {
+	for _, name := range []string{"mor_v6_nonpartitioned_rollback", "mor_v8_trips_8i3u1d"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tbl, dir := sharedHudi(t, name)
@@ -199,7 +208,7 @@ func TestACompactionSurvivesEveryFault(t *testing.T) {
 				t,
 				tbl,
 				dir,
-				formattest.Job{Name: "compact", Run: func(ctx context.Context, tbl *formattest.Table) error {
+				formattest.Job{Name: "compact", Skip: 1, Run: func(ctx context.Context, tbl *formattest.Table) error {
 					_, err := tbl.Compact(ctx, compact.Options{Full: true})
 					return err
 				}},

@@ -49,6 +49,8 @@ type config struct {
 	merging    deltalog.Rules
 	compaction compactionRules
 	upkeep     upkeepRules
+	// badServiceOption is a mistake among the options behind those, which only stops the jobs that need them.
+	badServiceOption error
 }
 
 func newConfig(stored, overrides map[string]string, lock string) (*config, error) {
@@ -81,13 +83,8 @@ func newConfig(stored, overrides map[string]string, lock string) (*config, error
 		rollingKeys:   text.SplitList(o.Text("", optRollingKeys)),
 		statsColumns:  text.SplitList(o.Text("", optStatsColumns)),
 	}
-	c.operations = o.Flag(false, optOperations, optFlinkChangelog)
-	c.merging = deltalog.NewRules(o, c.version)
-	c.compaction = newCompactionRules(o)
-	c.upkeep = newUpkeepRules(o)
+	c.readServiceOptions(&option.Reader{Stored: stored, Overrides: overrides})
 	c.settings.Overrides = overrides
-	c.settings.ServicesOff = !o.Flag(true, optServices)
-	c.settings.StatesRetention = c.upkeep.stated
 	c.settings.OwnCleaner = true
 	c.settings.HasLogs = strings.EqualFold(stored[keyType], "MERGE_ON_READ")
 	const maxBloomBits = 1 << 30
@@ -108,6 +105,17 @@ func newConfig(stored, overrides map[string]string, lock string) (*config, error
 		)
 	}
 	return c, nil
+}
+
+func (c *config) readServiceOptions(o *option.Reader) {
+	c.operations = o.Flag(false, optOperations, optFlinkChangelog)
+	c.merging = deltalog.NewRules(o, c.version)
+	c.merging.Refusal = cmp.Or(c.merging.Refusal, o.Err)
+	c.compaction = newCompactionRules(o)
+	c.upkeep = newUpkeepRules(o)
+	c.settings.ServicesOff = !o.Flag(true, optServices)
+	c.settings.StatesRetention = c.upkeep.stated
+	c.badServiceOption = o.Err
 }
 
 func positive(o *option.Reader, fallback int, keys ...string) int {

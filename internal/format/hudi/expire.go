@@ -38,7 +38,7 @@ type upkeepView struct {
 
 // Expired implements [table.Expirer].
 func (t *Table) Expired(ctx context.Context) (*table.Garbage, error) {
-	if err := cmp.Or(t.config.unknownProtocol(), t.config.upkeep.check()); err != nil {
+	if err := cmp.Or(t.config.unknownProtocol(), t.config.badServiceOption, t.config.upkeep.check()); err != nil {
 		return nil, err
 	}
 	var foresight *expiry

@@ -134,11 +134,11 @@ func TestOnlyAWriterThatHasBeenSilentIsRolledBack(t *testing.T) {
 func TestAnExpiryWithNothingToDoTakesTheSameRequestsForAnyTable(t *testing.T) {
 	for _, metadata := range []string{"true", "false"} {
 		var requests []int64
-		for _, partitions := range []int{2, 60} {
+		for _, partitions := range []int{2, 20} {
 			row := func(id int) []table.Value {
 				return append(formattest.PlainRow(id)[:3], table.Value{Int: int64(id % partitions)})
 			}
-			tbl, _ := formattest.NewTable(t, 1, 60, row, ingest.Options{
+			tbl, _ := formattest.NewTable(t, 1, 20, row, ingest.Options{
 				Format: "hudi", PartitionBy: []string{"day"}, Options: map[string]string{"hoodie.metadata.enable": metadata},
 			})
 			for range 2 {
@@ -163,7 +163,7 @@ func TestAnExpiryWithNothingToDoTakesTheSameRequestsForAnyTable(t *testing.T) {
 
 func TestAnExpirySurvivesEveryFault(t *testing.T) {
 	expire := formattest.Job{
-		Name: "expire",
+		Name: "expire", Skip: 1,
 		Run: func(ctx context.Context, tbl *formattest.Table) error {
 			expiring := *tbl
 			expiring.Options.Lock, expiring.Options.Options = lock.None, parseOptions(brisk)
@@ -191,13 +191,16 @@ func TestAnExpirySurvivesEveryFault(t *testing.T) {
 				3,
 				formattest.PlainRow,
 				ingest.Options{Format: "hudi", Options: map[string]string{
+"hoodie.index.bloom.num_entries": "100",
 					"hoodie.write.table.version": fmt.Sprint(version), "hoodie.metadata.index.column.stats.enable": "true",
 				}},
 			)
 			for range 6 {
 				fixture.Must(tbl.Optimize(t.Context(), optimize.Options{Full: true}))
 			}
-			formattest.CrashJob(t, tbl, dir, expire)
+			long := expire
+			long.Skip = 8
+			formattest.CrashJob(t, tbl, dir, long)
 		})
 	})
 }

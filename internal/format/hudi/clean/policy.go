@@ -37,11 +37,9 @@ func (p Policy) String() string {
 
 // ForMetadata returns the policy of the metadata table, which keeps a fifth more than its data table.
 func (p Policy) ForMetadata() Policy {
-	const leastCommits = 20
-	p.Keep = p.Keep * 6 / 5
-	if p.Name == ByCommits {
-		p.Keep = max(p.Keep, leastCommits)
-	}
+	// Queries may still be reading the slice that a compaction has just replaced.
+	least := map[string]int{ByCommits: 20, ByVersions: 2}
+	p.Keep = max(p.Keep*6/5, least[p.Name])
 	return p
 }
 

@@ -146,10 +146,7 @@ func checkStandard(o *option.Reader, mode string, payloads ...string) error {
 	if !slices.Contains([]string{"", eventTimeStrategy, commitTimeStrategy, payloadStrategy}, strategy) {
 		return refuse("custom merger of the strategy", strategy)
 	}
-	if mode == "custom" && (strategy != payloadStrategy || cmp.Or(payloads...) == "") {
-		return refuse("mode", "CUSTOM")
-	}
-	if !slices.Contains([]string{"", "custom", "commit_time_ordering", "event_time_ordering"}, mode) {
+	if !slices.Contains([]string{"", "commit_time_ordering", "event_time_ordering"}, mode) {
 		return refuse("mode", strings.ToUpper(mode))
 	}
 	if partial := o.Word("none", keyPartialMode); partial != "none" && partial != "" {
