@@ -13,11 +13,14 @@ var flags = [][2]string{
 	{"CompactOptions.MaxBytes", "--max-bytes"},
 	{"CompactOptions.MaxGroups", "--max-groups"},
 	{"CompactOptions.MaxGroupSize", "--max-group-size"},
+	{"CompactOptions.RunPending", "--run-pending"},
+	{"CompactOptions.ScheduleOnly", "--schedule-only"},
 	{"ManifestOptions.Full", "--full"},
 	{"ManifestOptions.Order", "--order"},
 	{"OpenOptions.CatalogOptions", "--catalog-option"},
 	{"OpenOptions.Catalog", "--catalog"},
 	{"OpenOptions.Lock", "--lock"},
+	{"OpenOptions.Properties", "--props"},
 	{"OptimizeOptions.By", "--by"},
 	{"OptimizeOptions.Full", "--full"},
 	{"OptimizeOptions.Layout", "--layout"},
@@ -28,9 +31,11 @@ var flags = [][2]string{
 	{"OptimizeOptions.Partitions", "--partition"},
 	{"OptimizeOptions.RunPending", "--run-pending"},
 	{"OptimizeOptions.ScheduleOnly", "--schedule-only"},
+	{"OptimizeOptions.SkipLogs", "--skip-logs"},
 	{"OptimizeOptions.TempDir", "--temp-dir"},
 	{"OrphanOptions.OlderThan", "--older-than"},
 	{"Table.Compact", "lakecomb compact"},
+	{"Table.Expire", "lakecomb expire"},
 }
 
 var replacer = sync.OnceValue(func() *strings.Replacer {

@@ -27,6 +27,13 @@ import (
 // clockSkew is how far the writers' clocks may be from Lakecomb's. Hudi's own services wait as long under the lock.
 const clockSkew = 200 * time.Millisecond
 
+// outwaitSkew makes sure, while the lock is held, that whatever completes next does so after an instant that was just made.
+func (t *Table) outwaitSkew() {
+	if t.config.locking.locked() {
+		time.Sleep(clockSkew)
+	}
+}
+
 // scheduleCompaction stores a plan for those of the work's file groups that still have logs and are in no other plan.
 func (v *View) scheduleCompaction(ctx context.Context, work table.Work) (instant string, err error) {
 	waits := retry.Policy{FirstWait: 50 * time.Millisecond, LongestWait: time.Second, Within: v.config.locking.wait}
@@ -64,7 +71,7 @@ func (v *View) checkNoWriter() error {
 		writes := c.Action == timeline.Commit || c.Action == timeline.DeltaCommit
 		if c.Action == timeline.Restore || writes && (!v.timeline.Modern || v.config.locking.kind == "") {
 			return table.Conflictf("the %s %s of another writer is pending, and a compaction can only be scheduled after it; "+
-				"if that writer has died, Expire rolls it back", c.Action, c.Time)
+				"if that writer has died, Table.Expire rolls it back", c.Action, c.Time)
 		}
 	}
 	return nil
@@ -79,9 +86,7 @@ func (v *View) requestCompaction(ctx context.Context, instant string, work table
 	if err != nil {
 		return err
 	}
-	if v.config.locking.locked() {
-		time.Sleep(clockSkew) // so that whatever completes next does so after the instant
-	}
+	v.outwaitSkew()
 	now, err := v.timeline.Read(ctx)
 	if err != nil {
 		return err

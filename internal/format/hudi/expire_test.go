@@ -191,8 +191,8 @@ func TestAnExpirySurvivesEveryFault(t *testing.T) {
 				3,
 				formattest.PlainRow,
 				ingest.Options{Format: "hudi", Options: map[string]string{
-"hoodie.index.bloom.num_entries": "100",
-					"hoodie.write.table.version": fmt.Sprint(version), "hoodie.metadata.index.column.stats.enable": "true",
+					"hoodie.index.bloom.num_entries": "100",
+					"hoodie.write.table.version":     fmt.Sprint(version), "hoodie.metadata.index.column.stats.enable": "true",
 				}},
 			)
 			for range 6 {

@@ -63,6 +63,7 @@ func (e *expiry) scheduleMetadataCompaction(ctx context.Context, v *upkeepView) 
 	if scheduled, err := v.files.metadata.Schedule(ctx, v.config.indexes, v.clock()); err != nil || !scheduled {
 		return false, err
 	}
+	v.outwaitSkew()
 	return true, v.reopenMetadata(ctx)
 }
 

@@ -15,7 +15,7 @@ import (
 	"lakecomb/internal/table"
 )
 
-// Orphans implements [table.Sweeper]. It takes only what Lakecomb left. Hudi's cleaner has the rest.
+// Orphans implements [table.Sweeper]. It takes only what Lakecomb left. A rollback or a clean has the rest.
 func (t *Table) Orphans(ctx context.Context, before time.Time) (*table.Garbage, error) {
 	stored, err := storage.Walk(ctx, t.store, func(string) bool { return true })
 	if err != nil {

@@ -148,9 +148,9 @@ func (r viewReader) readCompacting(ctx context.Context, c *pendingInstant) (err 
 	left, err := recovery(r).abandoned(ctx, c.Time)
 	c.idle = c.State == timeline.Requested || left != nil
 	if c.idle {
-		c.reason += "; Compact runs that plan"
+		c.reason += "; Table.Compact runs that plan"
 	} else {
-		c.reason += "; if its executor has died, Expire frees the plan"
+		c.reason += "; if its executor has died, Table.Expire frees the plan"
 	}
 	return err
 }

@@ -140,7 +140,7 @@ func (u *Update) put(partition, key string, kind int, field string, content any)
 }
 
 // AddFiles lists new files, given their sizes by partition and name. Those that they replace stay
-// listed until Hudi's cleaner removes them.
+// listed until a clean removes them.
 func (u *Update) AddFiles(files map[string]map[string]int64) error {
 	partitions := map[string]any{}
 	for partition, sizes := range files {
