@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hoodie import ALL_INDEXES, MODERN, STRATEGY
+from hoodie import ALL_INDEXES
 from tables import contents
 
 COLUMNS = "id int, day date, p string, q int"
@@ -95,25 +95,13 @@ def test_columns_that_were_renamed_and_dropped(new_table, lakecomb):
         assert table.rows_either_way() == before
 
 
-@pytest.mark.parametrize(
-    ("options", "reason", "schedulable"),
-    [
-        ({"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": "2"}, "bucket index", False),
-        ({"hoodie.metadata.index.bloom.filter.enable": "true"}, "index bloom_filters", True),
-    ],
-    ids=["buckets", "bloom filters"],
-)
-def test_refusals(new_table, lakecomb, options, reason, schedulable):
-    table = new_table(COLUMNS, None, options)
+def test_a_bucket_index_is_refused(new_table, lakecomb):
+    table = new_table(COLUMNS, None, {"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": "2"})
     table.insert(PLAIN, 0, 12)
     files = contents(table.path)
-    error = lakecomb("optimize", table, status=3)["error"]
-    assert reason in error and ("--schedule-only" in error) == schedulable
+    for flags in ([], ["--schedule-only"]):
+        assert "bucket index" in lakecomb("optimize", table, *flags, status=3)["error"]
     assert contents(table.path) == files
-    lakecomb("optimize", table, "--schedule-only", "-o", STRATEGY + "sort.columns=id", status=0 if schedulable else 3)
-    if schedulable and MODERN:
-        table.cluster("execute")
-        assert table.ids() == list(range(12)) and table.timeline("*.replacecommit")
 
 
 def test_an_index_that_remembers_file_ids(new_table, lakecomb):

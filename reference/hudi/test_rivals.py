@@ -45,6 +45,7 @@ def test_spark_and_two_loops(new_table, lakecomb, tmp_path):
     optimize = [
         "optimize",
         table,
+        "--skip-logs",  # which leaves Hudi something to compact
         "--props",
         props,
         "-o",

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 from hoodie import MODERN, VERSIONS
 from tables import avro, contents
 
-# Spark cannot read this table's own log file, whose decimals are not stored as the schema says.
-UNREADABLE_LOG = "mor_v6_simplekeygen_nonhivestyle"
+# Spark cannot read these tables' own log files, whose decimals are not stored as the schema says.
+UNREADABLE_LOGS = {"mor_v6_simplekeygen_nonhivestyle", "mor_v6_nonpartitioned_rollback"}
 
 
 def unpack(archive, table):
@@ -30,7 +30,7 @@ def test_every_table_keeps_its_rows_or_has_nothing_to_do(new_table, lakecomb, sh
         if not plan["groups"]:
             assert lakecomb("optimize", table)["reason"] and contents(table.path) == files
             continue
-        by_spark = archive.stem != UNREADABLE_LOG
+        by_spark = archive.stem not in UNREADABLE_LOGS
         before, native = by_spark and table.rows(), table.native_rows()
         assert lakecomb("optimize", table)["groups"] == plan["groups"]
         assert not by_spark or table.rows_either_way() == before, archive
@@ -49,7 +49,7 @@ def test_every_table_with_logs_is_compacted(new_table, lakecomb, shared_tables):
         table = unpack(archive, new_table())
         if not lakecomb("compact", table, "--full", "--dry-run")["groups"]:
             continue
-        by_spark, native = archive.stem != UNREADABLE_LOG and table.rows(), table.native_rows()
+        by_spark, native = archive.stem not in UNREADABLE_LOGS and table.rows(), table.native_rows()
         assert lakecomb("compact", table, "--full")["verified"]
         lakecomb("expire", table, "-o", "hoodie.clean.fileversions.retained=1")
         assert not [path for path in table.path.rglob(".*.log.*") if ".hoodie" not in path.parts]
