@@ -102,3 +102,21 @@ def clean(bench: Bench) -> None:
         *([name, f"{run.seconds:.2f} s", *run.result["left"]] for name, run in runs.items()),
         ["Ratio (target: at least 5)", f"{theirs.seconds / ours.seconds:.1f}", "", ""],
     )
+
+
+def nothing_to_expire(bench: Bench) -> None:
+    """The table lies on SeaweedFS, behind a proxy that counts. An earlier expiry has cleaned it."""
+    flags = ["-o", "hoodie.index.bloom.num_entries=10"]
+    job_flags = [*flags, "--lock", "none", "-o", "hoodie.cleaner.commits.retained=1"]
+    rows = []
+    with engines.s3_server(bench.folder) as server:
+        for groups in (100, 1000, 3000):
+            table = f"s3://lake/cleaned{groups}"
+            bench.lakecomb("import", tiny_source(bench, groups, 10), table, "--format", "hudi", "--partition-by", "p", *flags)
+            for _ in range(2):
+                bench.lakecomb("optimize", table, "--full", *job_flags)
+            assert len(bench.lakecomb("expire", table, *job_flags).result["files"]) == groups
+            engines.ask(server, 0)
+            assert bench.lakecomb("expire", table, *job_flags).result["reason"]
+            rows.append([f"{groups:,}", groups // 10, engines.ask(server, 0)])
+    print_table(["File groups cleaned before", "Partitions", "Requests (target: constant)"], *rows)

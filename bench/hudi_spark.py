@@ -60,7 +60,7 @@ def compact(table: str) -> None:
 
 
 def clean(table: str) -> None:
-    """Cleans, which also runs the metadata table's services, and archives."""
+    """Cleans, and archives what the metadata table allows."""
     jvm: Any = spark._jvm
     options = jvm.PythonUtils.toScalaMap({"hoodie.embed.timeline.server": "false"})
     client = jvm.org.apache.hudi.HoodieCLIUtils.createHoodieWriteClient(

@@ -39,6 +39,7 @@ BENCHMARKS = {
     "hudi-compact": hudi_services.compact,
     "hudi-logs": hudi_services.large_logs,
     "hudi-clean": hudi_services.clean,
+    "hudi-nothing": hudi_services.nothing_to_expire,
     "idle": service.idle,
     "workers": service.workers,
     "latency": latency.run,

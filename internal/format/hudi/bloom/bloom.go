@@ -45,7 +45,8 @@ type Index struct {
 	// full is set if every bit is, from the start.
 	full     bool
 	min, max []byte
-	blocks   []uint32
+	// waiting has keys by their number of blocks.
+	waiting [mostBlocks + 1]batch
 }
 
 // New starts the index of a file with at least that many keys.
@@ -89,41 +90,9 @@ func (x *Index) row() []byte {
 	return x.rows[len(x.rows)-1]
 }
 
-// set hashes a key with Murmur2 again and again, each hash the seed of the next. The key's share of
-// the mixing does not depend on the seed, so it is done once.
-func (x *Index) set(row, key []byte) {
-	const m = 0x5bd1e995
-	blocks := x.blocks[:0]
-	rest := key
-	for ; len(rest) >= 4; rest = rest[4:] {
-		k := binary.LittleEndian.Uint32(rest) * m
-		blocks = append(blocks, (k^k>>24)*m)
-	}
-	x.blocks = blocks
-	var tail uint32
-	for i, b := range rest {
-		tail ^= uint32(int8(b)) << (8 * (len(rest) - 1 - i)) // unlike Murmur's own, signed and last byte lowest
-	}
-	h := uint32(0)
-	bits := uint32(x.bits)
-	for range x.hashes {
-		h ^= uint32(len(key))
-		for _, k := range blocks {
-			h = h*m ^ k
-		}
-		if len(rest) > 0 {
-			h = (h ^ tail) * m
-		}
-		h = (h ^ h>>13) * m
-		h ^= h >> 15
-		sign := uint32(int32(h) >> 31)
-		bit := ((h ^ sign) - sign) % bits
-		row[bit/8] |= 1 << (bit % 8)
-	}
-}
-
 // Entries returns the keys and values for the footer.
 func (x *Index) Entries() map[string]string {
+	x.settle()
 	if len(x.rows) == 0 { // Hudi's bloom index expects a filter even in a file without rows
 		x.row()
 	}

@@ -53,7 +53,7 @@ func TestEveryKeyIsAdmittedAndInRange(t *testing.T) {
 	for _, n := range []int{1, 100, 101, 250, 5000} {
 		x, keys := New(Shape{Entries: 100, MaxEntries: 200, FalsePositives: 1e-9}, int64(n)), make([]string, n)
 		for i := range keys {
-			for range 1 + random.IntN(9) {
+			for range 1 + random.IntN(9) + i%7/6*random.IntN(200) {
 				keys[i] += string(letters[random.IntN(len(letters))])
 			}
 			if err := x.Add([]byte(keys[i])); err != nil {
