@@ -18,11 +18,12 @@ linters:
             - {pkg: lakecomb/internal/catalog/, desc: use the interfaces of package catalog}
             - {pkg: lakecomb/internal/lock/, desc: use the interfaces of package lock}
         the-library-knows-no-front-end:
-          files: ["!**/cmd/**", "!**/reference/**", "!**/internal/cli/*.go", "!**/internal/service/*.go", "!**/internal/report/*.go", "!**/internal/dispatch/temporal/*.go"]
+          files: ["!**/cmd/**", "!**/reference/**", "!**/internal/cli/*.go", "!**/internal/service/*.go", "!**/internal/policy/*.go", "!**/internal/report/*.go", "!**/internal/dispatch/temporal/*.go"]
           deny:
             - {pkg: lakecomb$, desc: the public API is a shell on the jobs}
             - {pkg: lakecomb/internal/cli}
             - {pkg: lakecomb/internal/service}
+            - {pkg: lakecomb/internal/policy}
             - {pkg: lakecomb/internal/report}
             - {pkg: lakecomb/internal/dispatch/temporal, desc: programs that use the library do not link Temporal}
         formats:

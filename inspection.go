@@ -51,6 +51,7 @@ type Partition struct {
 // KeyHealth says how much the readers of a primary-key table have to merge.
 type KeyHealth struct {
 	Buckets        []Bucket `json:"buckets"`
+	Levels []Level `json:"levels"`
 	MostSortedRuns int      `json:"most_sorted_runs"`
 	// VersionsPerKey is how many records a read merges for each key, on average and at most. It is worked
 	// out from the files' key ranges, and is zero if those are unknown.
@@ -67,6 +68,13 @@ type Bucket struct {
 	Bucket     int64  `json:"bucket"`
 	Files      int    `json:"files"`
 	SortedRuns int    `json:"sorted_runs"`
+}
+
+// Level sums up the files of one level, over all buckets. Those of level 0 are the newest, and each is a sorted run.
+type Level struct {
+	Level int `json:"level"`
+	Files int `json:"files"`
+	Bytes int64 `json:"bytes"`
 }
 
 // Overdue counts what [Table.Expire] would remove. NewTags are those that it would make.
@@ -138,7 +146,7 @@ type Picture struct {
 	Manifests *Plane
 }
 
-// Plane is boxes on two axes, which run from 0 to 1.
+// Plane is boxes on two axes, which run from 0 to 1. With a single column, Y has no name, and each box has a row of its own.
 type Plane struct {
 	Version string
 	X, Y    Axis

@@ -123,7 +123,8 @@ func NewWarehouse(location string, options OpenOptions) *Warehouse {
 }
 
 // Tables returns the names of the tables, in order: "db.trips" in a catalog, and else their paths
-// within the folder. A folder that is itself a table has the one name ".".
+// within the folder. A folder that is itself a table has the one name ".". One that cannot be
+// listed is among them, and fails when it is opened.
 func (w *Warehouse) Tables(ctx context.Context) ([]string, error) {
 	if w.options.Catalog == "" {
 		return w.finder.Tables(ctx, w.location)
@@ -139,4 +140,19 @@ func (w *Warehouse) Open(ctx context.Context, name string, options OpenOptions) 
 		name = locate.Within(w.location, name)
 	}
 	return open(ctx, w.finder, name, options)
+}
+
+// Place is where a table lies, and what kind it is.
+type Place struct{ Format, URL string }
+
+// Locate finds one of the tables without reading it, so that the options to open it with can depend on its format.
+func (w *Warehouse) Locate(ctx context.Context, name string) (Place, error) {
+	if w.options.Catalog == "" {
+		name = locate.Within(w.location, name)
+	}
+	handle, err := w.finder.Table(ctx, name, w.options.catalog(), format.OpenOptions{})
+	if err != nil {
+		return Place{}, err
+	}
+	return Place{Format: handle.Format.Name(), URL: handle.Store.URL()}, nil
 }

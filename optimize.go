@@ -38,6 +38,9 @@ type OptimizeOptions struct {
 	SmallFileSize int64
 	// Full takes every file of the chosen partitions, whatever its size and order.
 	Full bool
+	// Gradual is for a job that follows every commit. It merges small files only in tiers of about one size, so that no
+	// row is rewritten again and again, and keeps off the Hudi file groups that were upserted in the last hour.
+	Gradual bool
 
 	// Partitions chooses partitions as "column=value". Values of one column are alternatives.
 	// An entry may also be "a=1,b=2;a=3,b=4", in which a comma is AND and a semicolon is OR.
@@ -120,6 +123,7 @@ func (o OptimizeOptions) internal() optimize.Options {
 		TargetFileSize: o.TargetFileSize,
 		SmallFileSize:  o.SmallFileSize,
 		Full:           o.Full,
+		Gradual: o.Gradual,
 		Partitions:     o.Partitions,
 		Where:          o.Where,
 		Idle:           o.Idle,

@@ -42,6 +42,9 @@ type Group struct {
 type Skipped struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+	// Cause is what keeps the job from the file: "idle" for a partition that is not idle yet, "limit" for one of the job's,
+	// "writers" for their work, "logs" for SkipLogs, or "unsupported". It is empty if a rewrite is not worth it.
+	Cause string `json:"cause,omitempty"`
 }
 
 // OptimizeResult is the outcome of [Table.Optimize].

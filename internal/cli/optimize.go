@@ -46,6 +46,7 @@ The new files are read back and compared with the old ones before the commit.`,
 		"leave files of this size or more alone (default: the table's)",
 	)
 	flags.BoolVar(&options.Full, "full", false, "take every file of the chosen partitions, whatever its size and order")
+	flags.BoolVar(&options.Gradual, "gradual", false, "as serve does: merge in tiers, and keep off files that are being upserted")
 	flags.BoolVar(&options.SkipLogs, "skip-logs", false, "leave the file slices that have log files to compaction")
 	partitionFlags(flags, &options.Partitions, &options.Where, &options.Idle)
 	flags.BoolVar(&options.OldestFirst, "oldest-first", false, "take the oldest files first")

@@ -71,7 +71,7 @@ func (l *Log) Conclude(result *summary.Result, groups int, err error) error {
 	result.Notices = append(result.Notices, l.Notices...)
 	for _, group := range l.Lost {
 		for _, file := range group.Files {
-			result.Skip(file.Path, group.Cause.Error())
+			result.Skip(file.Path, group.Cause.Error(), summary.Writers)
 		}
 	}
 	if err == nil && len(l.Lost) > 0 {

@@ -40,6 +40,10 @@ type Options struct {
 	Progress   func(optimize.Progress)
 }
 
+func (o Options) job() table.Job {
+	return table.Job{Command: "compact", TargetFileSize: o.TargetFileSize, Full: o.Full, NoVerify: o.NoVerify}
+}
+
 // job is one call of Run.
 type job struct {
 	options Options
@@ -162,7 +166,7 @@ func (j *job) commitInSteps(ctx context.Context, p *Plan) error {
 }
 
 func (j *job) commitStep(ctx context.Context, p *Plan, compactions []table.Compaction) error {
-	work := table.Work{TargetFileSize: p.options.TargetFileSize}
+	work := table.Work{TargetFileSize: p.options.TargetFileSize, Job: p.options.job()}
 	step := commit.Step{View: p.version.View, Journal: j.journal, Work: work, Log: &j.log}
 	if j.options.Dispatcher != nil {
 		return j.coordinator().Compact(ctx, step, j.options.NoVerify, p.settings.Overrides, compactions)

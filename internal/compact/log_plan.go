@@ -55,14 +55,13 @@ func (p *LogPlan) Choose(result *Result) (groups []plan.Group, err error) {
 	var waiting plan.Group
 	for _, file := range due {
 		group := plan.Group{file}
-		why := o.beyondLimits("file slice", len(groups), taken, group.Size())
-		if why != "" {
+		if why := o.beyondLimits("file slice", len(groups), taken, group.Size()); why != "" {
 			waiting = append(waiting, file)
-		} else if !o.ScheduleOnly {
-			why = file.Partial
+			result.Skip(file.Path, why, summary.Limit)
+			continue
 		}
-		if why != "" {
-			result.Skip(file.Path, why)
+		if file.Partial != "" && !o.ScheduleOnly {
+			result.Skip(file.Path, file.Partial, summary.Unsupported)
 			continue
 		}
 		taken += group.Size()
@@ -91,7 +90,7 @@ func (p *LogPlan) describe() *Result {
 	result.After = result.Before
 	for _, file := range p.busy {
 		if file.Logs != nil {
-			result.Skip(file.Path, fmt.Sprintf("its partition was written to in the last %s", p.options.Idle))
+			result.Skip(file.Path, fmt.Sprintf("its partition was written to in the last %s", p.options.Idle), summary.Idle)
 		}
 	}
 	return result

@@ -191,7 +191,7 @@ func (l *logJob) runStored(ctx context.Context, name string) error {
 	if err := l.journal.CheckCommits(ctx); err != nil {
 		return err
 	}
-	work.Groups = nil
+	work.Groups, work.Job = nil, l.options.job()
 	step := commit.Step{View: l.now.version.View, Journal: l.journal, Work: work, Log: &l.log}
 	switch {
 	case len(groups) == 0:

@@ -45,13 +45,13 @@ func (p *Plan) describe() *Result {
 		result.ExpectedGain += Gain(compaction)
 	}
 	for _, file := range p.busy {
-		result.Skip(file.Path, fmt.Sprintf("its partition was written to in the last %s", p.options.Idle))
+		result.Skip(file.Path, fmt.Sprintf("its partition was written to in the last %s", p.options.Idle), summary.Idle)
 	}
 	var waiting []table.DataFile
 	for _, left := range p.postponed {
 		waiting = append(waiting, left.files...)
 		for _, file := range left.files {
-			result.Skip(file.Path, left.reason)
+			result.Skip(file.Path, left.reason, summary.Limit)
 		}
 	}
 	if len(waiting) > 0 {

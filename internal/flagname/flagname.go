@@ -23,6 +23,7 @@ var flags = [][2]string{
 	{"OpenOptions.Properties", "--props"},
 	{"OptimizeOptions.By", "--by"},
 	{"OptimizeOptions.Full", "--full"},
+	{"OptimizeOptions.Gradual", "--gradual"},
 	{"OptimizeOptions.Layout", "--layout"},
 	{"OptimizeOptions.MaxBytes", "--max-bytes"},
 	{"OptimizeOptions.MaxGroups", "--max-groups"},

@@ -24,6 +24,28 @@ type Format interface {
 	// Revision returns a text that changes with every commit and every change of options. It takes a few
 	// requests, however large the table is.
 	Revision(ctx context.Context, store storage.Store, options OpenOptions) (string, error)
+	// Vocabulary returns the settings that belong to the format.
+	Vocabulary() Vocabulary
+	// CheckOption finds a value that no table would take, for an option of the vocabulary.
+	CheckOption(key, value string) error
+}
+
+// Vocabulary lets one set of settings serve the tables of several formats.
+type Vocabulary struct {
+	// Options are those that a user may override. A star in one stands for a column.
+	Options []string
+	// Retention are those of them that decide what is deleted.
+	Retention []string
+	// Locks are those that its writers can take.
+	Locks []string
+}
+
+// Has reports whether an option is among the format's.
+func (v Vocabulary) Has(option string) bool {
+	return slices.ContainsFunc(v.Options, func(name string) bool {
+		before, after, hasStar := strings.Cut(name, "*")
+		return name == option || hasStar && strings.HasPrefix(option, before) && strings.HasSuffix(option, after)
+	})
 }
 
 // OpenOptions say which branch of a table to open, how to take turns with its writers, and what to override.

@@ -60,7 +60,7 @@ func (w *KeyedWriter) Commit(ctx context.Context, records []Record) (string, err
 	if err != nil {
 		return "", err
 	}
-	tx, err := version.Begin(ctx, table.Work{})
+	tx, err := version.Begin(ctx, table.Work{Job: table.Job{Command: "import"}})
 	if err != nil {
 		return "", err
 	}

@@ -151,7 +151,7 @@ func (f *sourceFile) bind(name string, schema table.Schema) (*parquet.Reader, er
 		return nil, err
 	}
 	if column != "" {
-		return nil, table.Unsupportedf(
+		return nil, table.Redirectf(
 			"%s: Spark wrote it with its legacy calendar, and the column %q has dates before 1582 or timestamps before 1900; "+
 				"write it again with spark.sql.parquet.datetimeRebaseModeInWrite and int96RebaseModeInWrite at CORRECTED",
 			name,

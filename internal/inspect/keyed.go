@@ -16,7 +16,7 @@ func (in *inspector) countRuns(context.Context) error {
 	if records == nil {
 		return nil
 	}
-	keyed := &Keyed{WriteOnly: records.Abandoned}
+	keyed := &Keyed{WriteOnly: records.Abandoned, Levels: levelsOf(in.Snapshot.Files)}
 	var read, keys int64
 	for _, files := range table.BySlot(in.Snapshot.Files) {
 		bucket := Bucket{
@@ -43,6 +43,16 @@ func (in *inspector) countRuns(context.Context) error {
 	}
 	in.report.Keyed = keyed
 	return nil
+}
+
+// levelsOf returns those that have files, the newest first.
+func levelsOf(files []table.DataFile) []Level {
+	levels := map[int]Level{}
+	for _, file := range files {
+		level := levels[file.Keyed.Level]
+		levels[file.Keyed.Level] = Level{file.Keyed.Level, level.Files + 1, level.Bytes + file.Size}
+	}
+	return slices.SortedFunc(maps.Values(levels), func(a, b Level) int { return a.Level - b.Level })
 }
 
 func liveRecords(files []table.DataFile) (records int64) {

@@ -27,8 +27,12 @@ func (in *inspector) draw(ctx context.Context) error {
 	}
 	fields := in.Snapshot.Schema.Select(columns)
 	x := health.NewScale(fields[0].Type, now[0])
-	y := health.NewScale(fields[1].Type, now[1])
-	picture.Now = newPlane(in.Snapshot.Version, fields, x, y, now)
+	planeOf := func(version string, spans [][]health.Span) *Plane { return newStack(version, fields[0], x, spans[0]) }
+	if len(columns) > 1 {
+		y := health.NewScale(fields[1].Type, now[1])
+		planeOf = func(version string, spans [][]health.Span) *Plane { return newPlane(version, fields, x, y, spans) }
+	}
+	picture.Now = planeOf(in.Snapshot.Version, now)
 
 	version := cmp.Or(in.options.Before, in.Snapshot.Previous)
 	if version == "" {
@@ -40,7 +44,7 @@ func (in *inspector) draw(ctx context.Context) error {
 		before, err = in.spans(ctx, earlier, columns)
 	}
 	if err == nil {
-		picture.Before = newPlane(earlier.Snapshot().Version, fields, x, y, before)
+		picture.Before = planeOf(earlier.Snapshot().Version, before)
 	} else if in.options.Before == "" && ctx.Err() == nil {
 		in.notice("there is no picture of the version before: " + err.Error())
 		return nil
@@ -48,23 +52,22 @@ func (in *inspector) draw(ctx context.Context) error {
 	return err
 }
 
-// pictured returns two columns: those that were chosen, and then those that are best clustered.
+// pictured returns up to two columns: those that were chosen, or else those that are best clustered.
 func (in *inspector) pictured() (columns []int) {
 	best := slices.SortedStableFunc(
 		slices.Values(in.report.Columns),
 		func(a, b ColumnHealth) int { return cmp.Compare(a.ShareRead, b.ShareRead) },
 	)
 	names := slices.Clone(in.report.By)
-	for _, column := range best {
-		names = append(names, column.Name)
+	if len(names) == 0 {
+		for _, column := range best {
+			names = append(names, column.Name)
+		}
 	}
 	for _, name := range names {
 		if c := slices.Index(in.Snapshot.Schema.Names(), name); len(columns) < 2 && !slices.Contains(columns, c) {
 			columns = append(columns, c)
 		}
-	}
-	if len(columns) == 1 {
-		return append(columns, columns[0])
 	}
 	return columns
 }
@@ -114,6 +117,21 @@ func newPlane(version string, fields table.Schema, x, y *health.Scale, spans [][
 		left, right := x.Place(spans[0][i])
 		bottom, top := y.Place(spans[1][i])
 		plane.Boxes[i] = [4]float32{float32(left), float32(right), float32(bottom), float32(top)}
+	}
+	return plane
+}
+
+// newStack gives each span a row, in the order of their values. A second column that the files are not
+// clustered by would make them look as if they overlapped.
+func newStack(version string, field table.Field, x *health.Scale, spans []health.Span) *Plane {
+	plane := &Plane{Version: version, X: newAxis(field, x), Boxes: make([][4]float32, len(spans))}
+	for i := range plane.Boxes {
+		left, right := x.Place(spans[i])
+		plane.Boxes[i] = [4]float32{float32(left), float32(right)}
+	}
+	slices.SortFunc(plane.Boxes, func(a, b [4]float32) int { return slices.Compare(a[:], b[:]) })
+	for i := range plane.Boxes {
+		plane.Boxes[i][2], plane.Boxes[i][3] = float32(i)/float32(len(spans)), float32(i+1)/float32(len(spans))
 	}
 	return plane
 }

@@ -29,6 +29,7 @@ type Report struct {
 // Keyed is the state of a table with a primary key.
 type Keyed struct {
 	Buckets        []Bucket
+	Levels []Level
 	MostSortedRuns int
 	VersionsPerKey float64
 	HiddenRecords  int64
@@ -40,6 +41,12 @@ type Bucket struct {
 	Partition         string
 	Bucket            int64
 	Files, SortedRuns int
+}
+
+// Level sums up one over all buckets.
+type Level struct {
+	Level, Files int
+	Bytes int64
 }
 
 // Partition sums up the files of one.

@@ -51,18 +51,19 @@ func detect(ctx context.Context, store storage.Store, location string) (format.F
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		if len(entries) == 0 {
-			return nil, errors.New("not a table: the folder does not exist")
+			return nil, fmt.Errorf("%w: the folder does not exist", table.ErrNotATable)
 		}
 	case err == nil:
 		_ = file.Close()
-		return nil, errors.New("not a table, but a file; lakecomb import makes a table from Parquet files")
+		return nil, table.WithAdvice(errors.New("not a table, but a file; lakecomb import makes a table from Parquet files"))
 	}
-	return nil, errors.New("not a table: the folder has neither Paimon's schema folder nor Hudi's .hoodie")
+	return nil, fmt.Errorf("%w: the folder has neither Paimon's schema folder nor Hudi's .hoodie", table.ErrNotATable)
 }
 
 // notATable says which tables a folder holds, if it holds any.
 func notATable(ctx context.Context, store storage.Store, location string) error {
-	tables, _ := tablesUnder(ctx, store, 2) // this is only a hint
+	found, _ := tablesUnder(ctx, store, 2) // this is only a hint
+	tables := found.tables
 	if len(tables) == 0 {
 		return nil
 	}
@@ -74,5 +75,5 @@ func notATable(ctx context.Context, store storage.Store, location string) error 
 	if len(tables) > most {
 		message += fmt.Sprintf("\n  and %d more", len(tables)-most)
 	}
-	return errors.New(message)
+	return table.WithAdvice(errors.New(message))
 }

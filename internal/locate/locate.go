@@ -38,7 +38,7 @@ func (f *Finder) At(ctx context.Context, location string) (storage.Store, error)
 	}
 	backend, known := f.stores[scheme]
 	if !known {
-		return nil, table.Unsupportedf("%s:// storage is not supported; give a path, a file: URL or an s3:// URL", scheme)
+		return nil, table.Redirectf("%s:// storage is not supported; give a path, a file: URL or an s3:// URL", scheme)
 	}
 	return backend.At(ctx, location)
 }

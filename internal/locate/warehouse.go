@@ -11,6 +11,7 @@ import (
 
 	"lakecomb/internal/catalog"
 	"lakecomb/internal/storage"
+	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
 
@@ -18,14 +19,16 @@ import (
 const maxDepth = 3
 
 // Tables returns the paths of those under a folder, in order. A folder that is itself a table has the one path ".".
+// One that cannot be listed counts as a table, so that its failure shows when it is opened.
 func (f *Finder) Tables(ctx context.Context, location string) ([]string, error) {
 	store, err := f.At(ctx, location)
 	if err != nil {
 		return nil, err
 	}
-	dirs, err := tablesUnder(ctx, store, maxDepth)
+	found, err := tablesUnder(ctx, store, maxDepth)
+	dirs := slices.Sorted(slices.Values(slices.Concat(found.tables, found.unreadable)))
 	if err == nil && len(dirs) == 0 && store.Traits().Folders && !isFolder(ctx, store) {
-		return nil, errors.New("the warehouse is not a folder that exists")
+		return nil, table.WithAdvice(errors.New("the warehouse is not a folder that exists; check its path"))
 	}
 	return dirs, err
 }
@@ -80,9 +83,12 @@ func Within(location, dir string) string {
 	return strings.TrimSuffix(location, "/") + "/" + dir
 }
 
+// folders is what a search has found.
+type folders struct{ tables, unreadable []string }
+
 // tablesUnder looks for tables down to a depth, but not inside tables or hidden folders. Only the
 // root must be readable.
-func tablesUnder(ctx context.Context, store storage.Store, depth int) (tables []string, err error) {
+func tablesUnder(ctx context.Context, store storage.Store, depth int) (found folders, err error) {
 	var mu sync.Mutex
 	pool := work.NewPool(0).WithRequests(store.Traits().Requests)
 	for level, dirs := 0, []string{"."}; level <= depth && len(dirs) > 0 && err == nil; level++ {
@@ -92,21 +98,48 @@ func tablesUnder(ctx context.Context, store storage.Store, depth int) (tables []
 			if err != nil && (level == 0 || ctx.Err() != nil) {
 				return err
 			}
+			_, isTable := FormatOf(entries)
+			var inner []string
+			if !isTable && level < depth {
+				inner = foldersToSearch(ctx, store, dirs[i], entries)
+			}
 			mu.Lock()
 			defer mu.Unlock()
-			if _, found := FormatOf(entries); found {
-				tables = append(tables, dirs[i])
-				return nil
-			}
-			for _, entry := range entries {
-				if entry.Dir && !strings.HasPrefix(entry.Name, ".") && !strings.Contains(entry.Name, "=") {
-					below = append(below, path.Join(dirs[i], entry.Name))
-				}
+			below = append(below, inner...)
+			if isTable {
+				found.tables = append(found.tables, dirs[i])
+			} else if err != nil {
+				found.unreadable = append(found.unreadable, dirs[i])
 			}
 			return nil
 		})
 		dirs = below
 	}
-	slices.Sort(tables)
-	return tables, err
+	slices.Sort(found.tables)
+	return found, err
+}
+
+// manyPartitions is the number of names with "=" in one folder beyond which they are taken for partitions.
+const manyPartitions = 100
+
+// foldersToSearch leaves out the partitions of plain Parquet files, of which there may be very many.
+// A table's name may have "=" too, so the first of them decides.
+func foldersToSearch(ctx context.Context, store storage.Store, dir string, entries []storage.Entry) []string {
+	var plain, withEquals []string
+	for _, entry := range entries {
+		switch {
+		case !entry.Dir || strings.HasPrefix(entry.Name, ".") || entry.Name == "lost+found":
+		case strings.Contains(entry.Name, "="):
+			withEquals = append(withEquals, path.Join(dir, entry.Name))
+		default:
+			plain = append(plain, path.Join(dir, entry.Name))
+		}
+	}
+	if len(withEquals) > manyPartitions || len(withEquals) > 0 && strings.Contains(dir, "=") {
+		first, err := store.List(ctx, withEquals[0])
+		if _, isTable := FormatOf(first); err == nil && !isTable {
+			return plain
+		}
+	}
+	return append(plain, withEquals...)
 }

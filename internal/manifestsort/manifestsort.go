@@ -90,7 +90,7 @@ func Describe(report *table.ManifestReport) *Result {
 		result.ExpectedGain = before.Bytes - before.Bytes/int64(before.Runs)
 	}
 	for _, file := range report.Waiting {
-		result.Skip(file.Path, "beyond manifest-sort.max-rewrite-size; run again, or use ManifestOptions.Full")
+		result.Skip(file.Path, "beyond manifest-sort.max-rewrite-size; run again, or use ManifestOptions.Full", summary.Limit)
 	}
 	if report.Fallback {
 		result.Notices = append(

@@ -150,7 +150,7 @@ func actionsOf[T any](f *columnFold, fn function[T], null T) (actions [finish]fu
 		actions[takeOlder] = fn.add
 	case fn.retract == nil:
 		actions[retract] = func(T, T) (T, error) {
-			return null, table.Unsupportedf("%s cannot take back a value, and the table's own compaction fails on that too; "+
+			return null, table.Redirectf("%s cannot take back a value, and the table's own compaction fails on that too; "+
 				"set fields.%s.ignore-retract=true", f.function.Name, f.field.Name)
 		}
 	}

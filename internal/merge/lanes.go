@@ -83,7 +83,7 @@ func (l *lanes) aggregate(versions []uint32, kindOf func(uint32) table.RecordKin
 	return last, kind
 }
 
-var errPartialDelete = table.Unsupportedf(
+var errPartialDelete = table.Redirectf(
 	"the table merges partial updates, but holds a delete, which its own compaction fails " +
 		"on too; set ignore-delete, partial-update.remove-record-on-delete or a sequence group",
 )

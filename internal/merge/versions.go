@@ -165,7 +165,7 @@ func (d *decider) withoutSuperseded(versions []uint32) []uint32 {
 	return slices.DeleteFunc(slices.Clone(versions), superseded)
 }
 
-var errFirstRowDelete = table.Unsupportedf(
+var errFirstRowDelete = table.Redirectf(
 	"the table keeps the first row of each key, but holds a delete, which its own compaction fails on too; set ignore-delete=true",
 )
 

@@ -96,6 +96,10 @@ func (p *Plan) readFooters(ctx context.Context) (err error) {
 // work is how the plan is announced to the table, but for its groups.
 func (p *Plan) work() table.Work {
 	work := table.Work{By: p.By(), TargetFileSize: p.Spec.TargetFileSize, Mark: p.Policy.Mark, Recipe: p.Policy.Recipe}
+	work.Job = table.Job{
+		Command: "optimize", Layout: p.layoutName(p.Spec.Layout), By: work.By, TargetFileSize: work.TargetFileSize,
+		Full: p.Policy.Full && p.stored == nil, NoVerify: p.Spec.NoVerify,
+	}
 	if p.stored != nil {
 		work.Plan = p.stored.Plan
 	}

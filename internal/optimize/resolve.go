@@ -51,6 +51,8 @@ func (p *Plan) resolveMode(o Options) error {
 	snapshot := p.source.Snapshot
 	scheduler, keepsPlans := p.view.(table.Scheduler)
 	switch {
+	case o.Full && o.Gradual:
+		return table.Usagef("OptimizeOptions.Full and OptimizeOptions.Gradual exclude each other")
 	case o.ScheduleOnly && o.RunPending:
 		return table.Usagef("OptimizeOptions.ScheduleOnly and OptimizeOptions.RunPending exclude each other")
 	case (o.ScheduleOnly || o.RunPending) && !keepsPlans:
@@ -83,7 +85,7 @@ func (p *Plan) resolveMode(o Options) error {
 func (o Options) choosesFiles() bool {
 	limits := o.MaxGroups > 0 || o.SmallFileSize > 0 || o.MaxGroupSize > 0 || o.MaxBytes > 0
 	partitions := len(o.Partitions) > 0 || o.Where != "" || o.Idle > 0
-	return limits || partitions || len(o.By) > 0 || o.Full || o.OldestFirst
+	return limits || partitions || len(o.By) > 0 || o.Full || o.Gradual || o.OldestFirst
 }
 
 // takeStoredPlan lets the choices of the oldest plan that Lakecomb can run stand in for the table's.
@@ -115,6 +117,7 @@ func (p *Plan) resolvePolicy(o Options) {
 	policy.SmallFileSize = cmp.Or(o.SmallFileSize, policy.SmallFileSize)
 	policy.KeepFrom = cmp.Or(o.SmallFileSize, policy.KeepFrom)
 	policy.Full = o.Full
+	policy.Gradual, policy.Now = o.Gradual, time.Now()
 	policy.OldestFirst = o.OldestFirst || policy.OldestFirst
 	policy.Partials = o.ScheduleOnly
 	policy.SkipLogs = o.SkipLogs

@@ -38,11 +38,11 @@ func (p *Plan) describe(o Options) *Result {
 		result.Before.Add(file, p.Policy.SmallFileSize)
 	}
 	for _, skip := range p.Skipped {
-		result.Skip(skip.File.Path, skip.Reason)
+		result.Skip(skip.File.Path, skip.Reason, skip.Cause)
 	}
 	for _, file := range p.busy {
 		result.Before.Add(file, p.Policy.SmallFileSize)
-		result.Skip(file.Path, whyBusy(o))
+		result.Skip(file.Path, whyBusy(o), summary.Idle)
 	}
 	result.After = result.Before
 	for _, files := range p.Groups {
@@ -53,7 +53,7 @@ func (p *Plan) describe(o Options) *Result {
 		result.Groups = append(result.Groups, group)
 	}
 	for _, file := range p.unstitched {
-		result.Packed = append(result.Packed, summary.Skipped(file))
+		result.Packed = append(result.Packed, summary.Skipped{Path: file.Path, Reason: file.Reason})
 	}
 	if file, found := p.OldestWaiting(); found {
 		result.OldestWaiting = summary.Waiting(file)
@@ -98,7 +98,7 @@ func (p *Plan) whyNothing(o Options) string {
 		return "no plan is waiting to be run"
 	}
 	for _, skip := range p.Skipped {
-		if skip.Waiting || skip.Barred {
+		if skip.Cause != "" {
 			return fmt.Sprintf("every file that could be rewritten has to wait, such as %s: %s", skip.File.Path, skip.Reason)
 		}
 	}

@@ -64,6 +64,9 @@ func columnFilter(snapshot *table.Snapshot, slots []*table.Slot, specs []string,
 				return nil, err
 			}
 		}
+		if err := checkDatesAsText(where, snapshot, slots); err != nil {
+			return nil, err
+		}
 		all = filter{{{condition, func(slot *table.Slot) bool { return holdsFor(where, snapshot, slot) }}}}
 	}
 	byColumn := map[int][]choice{}
@@ -86,6 +89,21 @@ func checkPartitionColumn(snapshot *table.Snapshot, column int) error {
 	}
 	return table.Usagef("column %q is not a partition column; the table is partitioned by %s",
 		snapshot.Schema[column].Name, text.Enumerate(snapshot.Schema.Select(snapshot.PartitionColumns).Names()))
+}
+
+var usualDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+
+// checkDatesAsText refuses a relative date on a string column in which no partition has a date of that spelling.
+func checkDatesAsText(where predicate.Predicate, snapshot *table.Snapshot, slots []*table.Slot) error {
+	for _, column := range where.DatesAsText() {
+		position := slices.Index(snapshot.PartitionColumns, column)
+		if len(slots) > 0 && !slices.ContainsFunc(slots, func(s *table.Slot) bool { return usualDate.Match(s.Values[position].Bytes) }) {
+			return table.Usagef(
+				"column %q has values such as %q; spell the date as it does, as in date_format(current_date, 'yyyyMMdd')",
+				snapshot.Schema[column].Name, slots[len(slots)-1].Values[position].Bytes)
+		}
+	}
+	return nil
 }
 
 func holdsFor(p predicate.Predicate, snapshot *table.Snapshot, slot *table.Slot) bool {

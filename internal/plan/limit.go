@@ -16,13 +16,13 @@ func (p *Plan) limit(policy Policy) {
 	p.Groups = nil
 	for _, group := range groups {
 		if policy.MaxGroups > 0 && len(p.Groups) == policy.MaxGroups {
-			p.skip(group, true, "beyond the limit of %s", text.Count(policy.MaxGroups, "group"))
+			p.skip(group, summary.Limit, "beyond the limit of %s", text.Count(policy.MaxGroups, "group"))
 			continue
 		}
 		kept := group
 		if policy.MaxBytes > 0 && group.Size() > left {
 			kept = policy.lead(group, left)
-			p.skip(group[len(kept):], true, "beyond the limit of %s", text.FormatSize(policy.MaxBytes))
+			p.skip(group[len(kept):], summary.Limit, "beyond the limit of %s", text.FormatSize(policy.MaxBytes))
 		}
 		if len(kept) > 0 {
 			p.Groups = append(p.Groups, kept)

@@ -21,10 +21,8 @@ func (g Group) Size() int64 { return table.TotalSize(g) }
 type Skip struct {
 	File   table.DataFile
 	Reason string
-	// Waiting marks a file that only a limit on this run holds back.
-	Waiting bool
-	// Barred marks a file that the table does not let Lakecomb take.
-	Barred bool
+	// Cause is empty if the file is only not worth a rewrite.
+	Cause summary.Cause
 }
 
 // Plan is the work of one run.
@@ -49,10 +47,10 @@ func Make(files []table.DataFile, policy Policy) Plan {
 		for _, i := range positions {
 			slot = append(slot, files[i])
 		}
-		if policy.Incremental && !policy.Full {
-			p.addClustering(slot, policy)
+		if policy.Gradual {
+			p.addGradually(slot, policy)
 		} else {
-			p.addMerging(slot, policy)
+			p.addSlot(slot, policy)
 		}
 	}
 	switch {
@@ -67,11 +65,19 @@ func Make(files []table.DataFile, policy Policy) Plan {
 	return p
 }
 
+func (p *Plan) addSlot(slot Group, policy Policy) {
+	if policy.Incremental && !policy.Full {
+		p.addClustering(slot, policy)
+	} else {
+		p.addMerging(slot, policy)
+	}
+}
+
 // OldestWaiting returns the oldest file that only the run's limits hold back.
 func (p *Plan) OldestWaiting() (table.DataFile, bool) {
 	var waiting Group
 	for _, skip := range p.Skipped {
-		if skip.Waiting {
+		if skip.Cause == summary.Limit {
 			waiting = append(waiting, skip.File)
 		}
 	}
@@ -106,9 +112,9 @@ func bySlot(files []table.DataFile) (slots [][]int) {
 
 // admits reports whether a file that is wanted can be taken, and if not notes why.
 func (p *Plan) admits(file table.DataFile, policy Policy) bool {
-	reason := policy.obstacle(file)
+	reason, cause := policy.obstacle(file)
 	if reason != "" {
-		p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Barred: true})
+		p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Cause: cause})
 	}
 	return reason == ""
 }
@@ -133,36 +139,46 @@ func (p *Plan) addMerging(slot Group, policy Policy) {
 
 // merge makes groups of files that may all be merged.
 func (p *Plan) merge(files Group, policy Policy) {
+	if !policy.Gradual {
+		p.mergeAll(files, policy)
+		return
+	}
+	for _, tier := range p.dueTiers(files, policy) {
+		p.mergeAll(tier, policy)
+	}
+}
+
+func (p *Plan) mergeAll(files Group, policy Policy) {
 	switch {
 	case len(files) == 0:
 		return
-	case !policy.Full && !slices.ContainsFunc(files, policy.madeOtherwise):
-		p.skip(files, false, leftAsWanted)
+	case !policy.Full && !policy.Gradual && !slices.ContainsFunc(files, policy.madeOtherwise):
+		p.skip(files, "", leftAsWanted)
 		return
 	case policy.worthwhile(files, max(2, policy.MinFiles)):
 	case len(files) > 1:
 		p.skipFew(files, policy)
 		return
 	case policy.NeighboursOnly:
-		p.skip(files, false, "the table keeps the order of its rows, and no file next to this one is small")
+		p.skip(files, "", "the table keeps the order of its rows, and no file next to this one is small")
 		return
 	default:
-		p.skip(files, false, "there is no other small file to merge it with")
+		p.skip(files, "", "there is no other small file to merge it with")
 		return
 	}
 	for _, group := range policy.groups(slices.Clone(files)) {
 		if policy.settled(group) {
-			p.skip(group, false, leftAsWanted)
+			p.skip(group, "", leftAsWanted)
 		} else if policy.NeighboursOnly && !slices.ContainsFunc(group, func(f table.DataFile) bool { return !f.TiedWithNext }) {
 			p.skip(
 				group,
-				false,
+				"",
 				"it has the sequence number of a later file that stays, and would be read after that one if it were rewritten",
 			)
 		} else if policy.worthwhile(group, 2) {
 			p.Groups = append(p.Groups, group)
 		} else {
-			p.skip(group, false, "no other small file fits its group of at most %s", text.FormatSize(policy.MaxGroupSize))
+			p.skip(group, "", "no other small file fits its group of at most %s", text.FormatSize(policy.MaxGroupSize))
 		}
 	}
 }
@@ -193,13 +209,13 @@ func fill(files Group, limit int64, cost func(table.DataFile) int64) []Group {
 	return append(groups, slices.Clip(files[start:]))
 }
 
-func (p *Plan) skip(files Group, waiting bool, format string, args ...any) {
+func (p *Plan) skip(files Group, cause summary.Cause, format string, args ...any) {
 	reason := fmt.Sprintf(format, args...)
 	for _, file := range files {
-		p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Waiting: waiting})
+		p.Skipped = append(p.Skipped, Skip{File: file, Reason: reason, Cause: cause})
 	}
 }
 
 func (p *Plan) skipFew(files Group, policy Policy) {
-	p.skip(files, false, "there are fewer than %d small files to merge here", policy.MinFiles)
+	p.skip(files, "", "there are fewer than %d small files to merge here", policy.MinFiles)
 }

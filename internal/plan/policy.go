@@ -17,6 +17,9 @@ type Policy struct {
 	DeletedRatio float64
 	// Full takes every file.
 	Full bool
+	// Gradual merges small files in tiers, and keeps off those that were being updated shortly before Now. It excludes Full.
+	Gradual bool
+	Now time.Time
 	// NeighboursOnly merges only files that follow one another in their slot.
 	NeighboursOnly bool
 	// OldestFirst fills groups with the oldest files first, and takes the oldest groups first.
@@ -68,14 +71,21 @@ func larger(a, b table.DataFile) int { return cmp.Compare(weight(b), weight(a)) 
 func weight(file table.DataFile) int64 { return cmp.Or(file.Weight, file.Size) }
 
 // obstacle returns the reason why a file cannot be taken, if there is one.
-func (policy Policy) obstacle(file table.DataFile) string {
-	if policy.SkipLogs && file.Logs != nil {
-		return cmp.Or(file.Held, "it has log files, which OptimizeOptions.SkipLogs leaves to compaction")
+func (policy Policy) obstacle(file table.DataFile) (reason string, cause summary.Cause) {
+	switch {
+	case file.Held != "":
+		return file.Held, summary.Writers
+	case policy.SkipLogs && file.Logs != nil:
+		return "it has log files, which OptimizeOptions.SkipLogs leaves to compaction", summary.Logs
+	case file.Partial != "" && !policy.Partials:
+		return file.Partial, summary.Unsupported
 	}
-	if policy.Partials {
-		return file.Held
-	}
-	return cmp.Or(file.Held, file.Partial)
+	return "", ""
+}
+
+func (policy Policy) barred(file table.DataFile) bool {
+	reason, _ := policy.obstacle(file)
+	return reason != ""
 }
 
 // small counts no file as small that a rewrite made of about the target size.
@@ -121,6 +131,6 @@ func (policy Policy) muchDeleted(file table.DataFile) bool {
 
 // worthwhile reports whether rewriting a group gains anything, with at least that many files.
 func (policy Policy) worthwhile(g Group, files int) bool {
-	return policy.Full || policy.LoneFiles || len(g) >= files ||
+	return policy.Full || policy.LoneFiles && !policy.Gradual || len(g) >= files ||
 		slices.ContainsFunc(g, func(file table.DataFile) bool { return file.Deletes != "" || file.Logs != nil })
 }

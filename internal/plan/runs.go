@@ -46,7 +46,7 @@ func (p *Plan) addClustering(slot Group, policy Policy) {
 				fresh = append(fresh, file)
 			}
 			continue
-		case policy.obstacle(file) != "":
+		case policy.barred(file):
 			p.Clustered++
 		case policy.small(file):
 			small = append(small, file)
@@ -56,6 +56,9 @@ func (p *Plan) addClustering(slot Group, policy Policy) {
 		if file.Created.After(newest.Created) {
 			newest = file
 		}
+	}
+	if policy.Gradual {
+		fresh, small = p.freshInTiers(fresh, small, policy)
 	}
 	if len(fresh) > 0 && policy.MinFiles > 2 && len(fresh)+len(small) < policy.MinFiles &&
 		!slices.ContainsFunc(fresh, func(f table.DataFile) bool { return !policy.small(f) || f.Mark != 0 || f.Deletes != "" }) {
@@ -84,7 +87,7 @@ func (p *Plan) addClustering(slot Group, policy Policy) {
 		p.Groups = append(p.Groups, group)
 	}
 	p.Clustered += len(clustered) + len(small)
-	p.skip(small, false, leftAsWanted)
+	p.skip(small, "", leftAsWanted)
 }
 
 // room returns the bytes that a group may still take.

@@ -24,15 +24,24 @@ var comparisons = map[string]Op{
 	"<": Less, "<=": LessOrEqual, ">": Greater, ">=": GreaterOrEqual,
 }
 
-// Parse reads an SQL condition on the schema's columns: comparisons with literals,
+// Parse reads an SQL condition on the schema's columns: comparisons with literals and relative dates,
 // BETWEEN, IN, IS NULL, AND, OR, NOT and parentheses.
 func Parse(condition string, schema table.Schema) (Predicate, error) {
-	if len(condition) > maxPredicateBytes {
+	return parse(&parser{text: condition, schema: schema, now: time.Now()})
+}
+
+// CheckSyntax finds the mistakes that a condition has on any table.
+func CheckSyntax(condition string) error {
+	_, err := parse(&parser{text: condition, anyColumns: true, now: time.Now()})
+	return err
+}
+
+func parse(p *parser) (Predicate, error) {
+	if len(p.text) > maxPredicateBytes {
 		return Predicate{}, table.Usagef("the condition is longer than the limit of %s", text.FormatSize(maxPredicateBytes))
 	}
-	p := &parser{text: condition, schema: schema}
 	p.advance()
-	if _, err := option.Column(schema, "where"); err != nil { // it is copied from a query, unless a column has that name
+	if !p.hasColumn("where") { // it is copied from a query, unless a column has that name
 		p.accept("WHERE")
 	}
 	predicate := p.junction(Or, false, 0)
@@ -48,6 +57,9 @@ func Parse(condition string, schema table.Schema) (Predicate, error) {
 type parser struct {
 	text   string
 	schema table.Schema
+	// anyColumns lets every name be that of a column of any type.
+	anyColumns bool
+	now time.Time
 	token  token
 	next   int
 	err    error
@@ -140,7 +152,7 @@ func (p *parser) term(negated bool, depth int) Predicate {
 		inner := p.junction(Or, negated, depth+1)
 		p.require(")")
 		return inner
-	case p.token.kind == numberToken || p.token.kind == stringToken || p.atTypedLiteral():
+	case p.token.kind == numberToken || p.token.kind == stringToken || p.atTypedLiteral() || p.atRelative() && !p.hasColumn(p.token.text):
 		literal := p.literal()
 		op := p.comparison()
 		if column, ok := p.column(); ok {
@@ -193,11 +205,19 @@ func (p *parser) column() (int, bool) {
 		return 0, false
 	}
 	name := p.advance()
+	if p.anyColumns {
+		p.schema = table.Schema{{Name: name.text, Type: table.Type{Kind: table.Boolean}}}
+	}
 	column, err := option.Column(p.schema, name.text)
 	if err != nil {
 		p.fail(name, "%v", err)
 	}
 	return column, err == nil
+}
+
+func (p *parser) hasColumn(name string) bool {
+	_, err := option.Column(p.schema, name)
+	return err == nil
 }
 
 func (p *parser) comparison() Op {
@@ -217,6 +237,9 @@ func (p *parser) atTypedLiteral() bool {
 }
 
 func (p *parser) literal() token {
+	if p.atRelative() {
+		return p.relative()
+	}
 	if p.atTypedLiteral() {
 		prefix := p.advance()
 		literal := p.advance()
@@ -243,15 +266,18 @@ func (p *parser) literal() token {
 func (p *parser) compare(column int, op Op, literal token) Predicate {
 	field := p.schema[column]
 	switch {
-	case p.err != nil, literal.is("NULL"):
+	case p.err != nil, p.anyColumns, literal.is("NULL"):
 		return Predicate{Op: Or}
 	case !field.Type.Scalar():
 		p.fail(literal, "column %q is a %s and cannot be compared", field.Name, field.Type)
 		return Predicate{}
 	}
 	predicate, err := Compare(p.schema, column, op, literal.text)
-	if err != nil {
+	if err != nil && literal.relative {
+		p.fail(literal, "column %q is a %s; spell the date as it does, as in date_format(current_date, 'yyyyMMdd')", field.Name, field.Type)
+	} else if err != nil {
 		p.fail(literal, "column %q: %v", field.Name, err)
 	}
+	predicate.dateAsText = literal.relative && field.Type.Kind == table.String
 	return predicate
 }

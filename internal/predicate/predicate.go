@@ -35,6 +35,8 @@ type Predicate struct {
 	Column int
 	Type   table.Type
 	Value  table.Value
+
+	dateAsText bool
 }
 
 // MayMatch reports whether some row of a set can satisfy the predicate, given its columns'

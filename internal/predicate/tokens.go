@@ -24,13 +24,15 @@ type token struct {
 	kind tokenKind
 	text string // without quotes
 	at   int    // the byte offset in the expression
+	// relative marks a date that comes from the clock, and for which no pattern was given.
+	relative bool
 }
 
 // The groups are in the order of the token kinds.
 var tokenPattern = regexp.MustCompile(`^(?:([\pL_$][\pL\pN_$]*)` +
 	`|([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)` +
 	`|('(?:[^']|'')*')|("(?:[^"]|"")*")|(` + "`(?:[^`]|``)*`" + `)` +
-	`|(<=|>=|<>|!=|==|[=<>(),;]))`)
+	`|(<=|>=|<>|!=|==|[=<>(),;+-]))`)
 
 // scan returns the token at or after offset, and the offset after it.
 func scan(text string, offset int) (token, int) {

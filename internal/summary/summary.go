@@ -25,10 +25,27 @@ type Group struct {
 }
 
 // Skipped is a file that was left alone, and why.
-type Skipped struct{ Path, Reason string }
+type Skipped struct {
+	Path, Reason string
+	Cause        Cause
+}
+
+// Cause is the kind of thing that keeps a job from a file.
+type Cause = string
+
+// The causes.
+const (
+	Idle        Cause = "idle"
+	Limit       Cause = "limit"
+	Logs        Cause = "logs"
+	Unsupported Cause = "unsupported"
+	Writers     Cause = "writers"
+)
 
 // Skip notes a file that is left alone.
-func (r *Result) Skip(path, reason string) { r.Skipped = append(r.Skipped, Skipped{path, reason}) }
+func (r *Result) Skip(path, reason string, cause Cause) {
+	r.Skipped = append(r.Skipped, Skipped{path, reason, cause})
+}
 
 // WaitingFile is a file that is due for a rewrite.
 type WaitingFile struct {

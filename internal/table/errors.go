@@ -12,6 +12,10 @@ var (
 	ErrConflict    = errors.New("lost to another writer")
 	// ErrNoLock is an ErrUnsupported: a commit needs a lock, and the user has named none.
 	ErrNoLock = fmt.Errorf("no lock is chosen: %w", ErrUnsupported)
+	// ErrNotATable is a location or a name at which there is none.
+	ErrNotATable = errors.New("not a table")
+	// ErrAdvised marks an error whose message already says what to do next.
+	ErrAdvised = errors.New("the message names the way out")
 	// ErrUncertain means that a commit may have landed, so its files must not be removed.
 	ErrUncertain = errors.New("the outcome of the commit is unknown")
 )
@@ -24,6 +28,9 @@ type classified struct {
 
 func (e classified) Unwrap() []error { return []error{e.error, e.class} }
 
+// WithAdvice marks an error as ErrAdvised.
+func WithAdvice(err error) error { return classified{err, ErrAdvised} }
+
 // Usagef reports a mistake in what the user asked for.
 func Usagef(format string, args ...any) error {
 	return classified{fmt.Errorf(format, args...), ErrUsage}
@@ -33,6 +40,9 @@ func Usagef(format string, args ...any) error {
 func Unsupportedf(format string, args ...any) error {
 	return classified{fmt.Errorf(format, args...), ErrUnsupported}
 }
+
+// Redirectf is Unsupportedf for a message that says what to do instead.
+func Redirectf(format string, args ...any) error { return WithAdvice(Unsupportedf(format, args...)) }
 
 // NoLockf refuses a commit for want of a lock.
 func NoLockf(format string, args ...any) error {

@@ -67,6 +67,8 @@ type DataFile struct {
 	Created  time.Time `json:"created"`
 	// Changed is when its rows last changed, if that was after it was created.
 	Changed time.Time `json:"changed,omitzero"`
+	// Updated is when a writer last updated it, or began to, if writers fail on a file that is being rewritten.
+	Updated time.Time `json:"-"`
 	// Mark tells how a rewrite ordered the file's rows, and Recipe how it was asked for, if it was Lakecomb's.
 	Mark   Mark   `json:"mark,omitempty"`
 	Recipe Recipe `json:"recipe,omitempty"`

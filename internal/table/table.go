@@ -7,7 +7,7 @@ import (
 // Table is what a format implements: one table, on one branch, with the schema and the options that it had when
 // it was opened. It never changes, and none of its methods depends on an earlier call.
 //
-// A table may also be a [ManifestSorter], an [Expirer], a [Sweeper] and a [Recoverer].
+// A table may also be a [ManifestSorter], an [Expirer], a [Sweeper], a [Recoverer] and a [Historian].
 type Table interface {
 	Deletions
 	// View reads a version of the table. An empty version is the newest.

@@ -15,6 +15,8 @@ type Work struct {
 	// Mark and Recipe are what the new files are to have.
 	Mark   Mark   `json:"mark"`
 	Recipe Recipe `json:"recipe"`
+	// Job is what the commit records of its command.
+	Job Job `json:"job,omitzero"`
 }
 
 // Drafter names new files. It is safe for concurrent use.

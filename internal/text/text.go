@@ -16,9 +16,12 @@ import (
 // Printable escapes whatever a terminal would obey or a page would hide, since names and values come from tables.
 func Printable(text string) string {
 	var out strings.Builder
-	for len(text) > 0 {
+	for previous := ' '; len(text) > 0; {
 		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+		// Persian, the scripts of India and emoji are spelt with joiners. After a Latin letter, one could only hide.
+		joins := unicode.Is(unicode.Join_Control, r) && previous > unicode.MaxLatin1 && unicode.IsGraphic(previous)
+		previous = r
+		if joins || unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
 			out.WriteString(text[:size])
 		} else {
 			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))

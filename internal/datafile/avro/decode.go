@@ -93,7 +93,7 @@ func inner(t *table.Type, field int) *table.Type {
 }
 
 func notWidened(from, to table.Type) error {
-	return table.Unsupportedf("the type changed from %s to %s, which is not a widening; rewrite the file with the engine first",
+	return table.Redirectf("the type changed from %s to %s, which is not a widening; rewrite the file with the engine first",
 		from, to)
 }
 

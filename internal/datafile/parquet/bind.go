@@ -176,7 +176,7 @@ func hasField(t table.Type, name string) bool {
 }
 
 func changed(from, to table.Type) error {
-	return table.Unsupportedf(
+	return table.Redirectf(
 		"the type changed from %s to %s, which is not a widening; rewrite the file with the engine first",
 		from,
 		to,

@@ -23,7 +23,7 @@ func (f *File) Schema() (table.Schema, error) {
 		if n.variant || bareVariants && n.shapedAsVariant() {
 			field.Type = table.VariantType()
 			if !n.shapedAsVariant() || len(n.children) != len(field.Type.Fields) {
-				return field, table.Unsupportedf(
+				return field, table.Redirectf(
 					"%s: column %q is a shredded variant, which is not supported; cast it to JSON text first",
 					f.name,
 					path,

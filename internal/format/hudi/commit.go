@@ -108,6 +108,7 @@ func (tx *transaction) complete(ctx context.Context, checked *View, change table
 	if err != nil {
 		return err
 	}
+	extra = withJob(extra, tx.job)
 	commit := describeClustering(change, extra)
 	if tx.action == timeline.Compaction {
 		commit = describeCompaction(change, extra)

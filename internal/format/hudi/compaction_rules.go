@@ -155,7 +155,7 @@ func (r compactionRules) choose(files []table.DataFile) ([]table.DataFile, error
 	case "PartitionRegexBased":
 		return keep(func(file table.DataFile) bool { return r.pattern == nil || r.pattern.MatchString(file.Slot.Dir) }), nil
 	default:
-		return nil, table.Unsupportedf(
+		return nil, table.Redirectf(
 			"the compaction strategy %s is not one that Lakecomb has; CompactOptions.Full needs none",
 			r.strategy,
 		)

@@ -154,7 +154,7 @@ func (s *schema) fileCheck(schemas map[int64]table.Schema) func(table.DataFile, 
 			)
 		}
 		if problem != "" {
-			return table.Unsupportedf(
+			return table.Redirectf(
 				"%s: %s; OptimizeOptions.ScheduleOnly writes a plan for Hudi to rewrite it",
 				file.Path,
 				problem,
@@ -238,7 +238,7 @@ func (c *config) checkCalendar(file table.DataFile, footer table.Footer) error {
 	if column == "" {
 		return err
 	}
-	return table.Unsupportedf(
+	return table.Redirectf(
 		"%s: the column %q has dates before 1582 or timestamps before 1900, and the file names no calendar, so a rewrite could shift them; "+
 			"if the table's readers use %s=CORRECTED, say so with that option",
 		file.Path,

@@ -44,6 +44,8 @@ type fileSlice struct {
 	// stated has the greatest size that an active commit gives each log, and changed is the newest such commit.
 	stated  map[string]int64
 	changed string
+	// upserted is the newest active commit that wrote to the group and whose writer may come back to it.
+	upserted string
 	// missingLog names a log that a commit wrote, if it is not there.
 	missingLog string
 }

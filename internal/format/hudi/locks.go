@@ -19,6 +19,8 @@ type locking struct {
 	wait, validity, renewal, expiry time.Duration
 }
 
+var kindOfProvider = map[string]string{"StorageBasedLockProvider": lock.Storage, "FileSystemBasedLockProvider": lock.FileSystem}
+
 func newLocking(o *option.Reader, chosen string) locking {
 	l := locking{
 		provider: o.Text("", optLockProvider), path: o.Text("", optLockPath),
@@ -28,10 +30,7 @@ func newLocking(o *option.Reader, chosen string) locking {
 	}
 	l.renewal = min(time.Duration(positive(o, 30, optLockRenewal))*time.Second, l.validity/4)
 	l.provider = l.provider[strings.LastIndexByte(l.provider, '.')+1:]
-	l.kind = cmp.Or(
-		chosen,
-		map[string]string{"StorageBasedLockProvider": lock.Storage, "FileSystemBasedLockProvider": lock.FileSystem}[l.provider],
-	)
+	l.kind = cmp.Or(chosen, kindOfProvider[l.provider])
 	return l
 }
 
@@ -75,17 +74,22 @@ func (t *Table) acquire(ctx context.Context) (lock.Held, error) {
 	return lock.AcquireAll(ctx, providers)
 }
 
-const lockAdvice = "Give the writers' lock with OpenOptions.Lock=storage or OpenOptions.Lock=filesystem, or use OpenOptions.Lock=none if none of them runs while Lakecomb does"
+const lockAdvice = "If every writer uses StorageBasedLockProvider, give OpenOptions.Lock=storage; if FileSystemBasedLockProvider, OpenOptions.Lock=filesystem. Otherwise stop them all while Lakecomb runs with OpenOptions.Lock=none"
 
 // CheckLock implements [table.View].
 func (v *View) CheckLock(ctx context.Context) error {
 	l := v.config.locking
 	switch {
+	case l.provider != "" && l.kind != lock.None && kindOfProvider[l.provider] == "":
+		return table.Redirectf(
+			"the writers' lock provider %s is not one that Lakecomb has, and no other lock would keep them out.\n"+
+				"Move every writer to StorageBasedLockProvider or FileSystemBasedLockProvider, or stop them all while Lakecomb runs with OpenOptions.Lock=none",
+			l.provider)
+	case l.provider != "" && l.locked() && l.kind != kindOfProvider[l.provider]:
+		return table.Usagef("the writers take the lock of %s, which OpenOptions.Lock=%s would not keep out; leave that out", l.provider, l.kind)
 	case l.kind != "":
 		_, err := v.providers(ctx)
 		return err
-	case l.provider != "":
-		return table.Unsupportedf("the writers' lock provider %s is not one that Lakecomb has.\n%s", l.provider, lockAdvice)
 	case !v.store.Traits().AtomicCreate:
 		return table.NoLockf(
 			"a Hudi table does not record how its writers lock it, so on S3 a lock must be chosen.\n%s",

@@ -1,6 +1,11 @@
 package hudi
 
-import "lakecomb/internal/format/hudi/deltalog"
+import (
+"lakecomb/internal/datafile/parquet"
+"lakecomb/internal/format"
+"lakecomb/internal/format/hudi/deltalog"
+"lakecomb/internal/lock"
+)
 
 // Properties of a table.
 const (
@@ -160,4 +165,25 @@ var createOptions = []string{
 	optNewOrdering,
 	optNewMetadata,
 	optNewColumnStats,
+}
+
+// Vocabulary implements [format.Format].
+func (Format) Vocabulary() format.Vocabulary {
+	return format.Vocabulary{
+		Options: slices.Concat(jobOptions, serviceOptions),
+		Retention: []string{
+			optCleanPolicy, optOldCleanPolicy, optKeepCommits, optOldKeepCommits, optKeepVersions, optOldKeepVersions,
+			optKeepHours, optOldKeepHours, optMinActive, optMaxActive, optServices,
+		},
+		Locks: []string{lock.Storage, lock.FileSystem},
+	}
+}
+
+// CheckOption implements [format.Format].
+func (Format) CheckOption(key, value string) error {
+	c, err := newConfig(nil, map[string]string{key: value}, "")
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.badServiceOption, parquet.CheckCompression(c.settings.Encoding.Compression))
 }

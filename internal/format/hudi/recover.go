@@ -225,6 +225,7 @@ func (r recovery) withdrawPlan(ctx context.Context, instant string) error {
 			return err
 		}
 	}
+	commit.Extra = withJob(commit.Extra, table.Job{Command: "optimize"})
 	content, err := r.timeline.Encode(commit)
 	if err != nil {
 		return err

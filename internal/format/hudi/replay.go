@@ -52,6 +52,9 @@ func (r viewReader) applyCommits(ctx context.Context, v *fileSystemView, asOf st
 		for partition, stats := range commit.Written {
 			for _, stat := range stats {
 				state.write([2]string{partition, stat.FileID}, instant, stat)
+				if s := v.find(partition, stat.FileID); s != nil && mayReturn(commit, stat) {
+					s.upserted = max(s.upserted, instant.Time)
+				}
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func (v *View) rowsElsewhere() error {
 		return table.Unsupportedf("the table is bootstrapped: its rows may lie in files outside it")
 	}
 	if v.files.foreign != "" {
-		return table.Unsupportedf(
+		return table.Redirectf(
 			"%s is not named as Hudi's writers name their files, as when XTable adds another format's; maintain the table in that format",
 			v.files.foreign,
 		)

@@ -22,6 +22,7 @@ type transaction struct {
 	*drafter
 	// view is the one that the work was planned on.
 	view   *View
+	job table.Job
 	lease  *lease
 	record marker.Folder
 	// markers numbers the lists of markers.
@@ -52,7 +53,8 @@ func (t *Table) Drafts(work table.Work) table.Drafter { return t.drafter(work) }
 
 // Begin implements [table.View]. From here on, Hudi's writers reject updates to the work's file groups.
 func (v *View) Begin(ctx context.Context, work table.Work) (table.Transaction, error) {
-	tx := &transaction{drafter: v.drafter(work), view: v}
+	tx := &transaction{drafter: v.drafter(work), view: v, job: work.Job}
+	tx.job.Options = v.config.settings.Overrides
 	held, err := v.acquire(ctx)
 	if err != nil {
 		return nil, err

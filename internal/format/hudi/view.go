@@ -170,6 +170,7 @@ func (v *View) slots() (slots []*table.Slot, columns []int) {
 
 func (v *View) dataFile(slot *table.Slot, s *fileSlice, clock timeline.Clock) table.DataFile {
 	file := table.DataFile{Slot: slot, Size: s.Base.Size, Rows: s.rows, Held: v.files.pending.holder(slot.Dir, s.FileID, "")}
+	file.Updated, _ = clock.Parse(v.files.lastUpdate(s))
 	if len(s.Logs) > 0 {
 		file.Rows = -1
 		file.Logs = s.logsOf(slot.Dir, s.Logs, v.files.asOf)

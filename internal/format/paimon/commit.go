@@ -46,16 +46,19 @@ type committer struct{ *Table }
 func (cm committer) commit(
 	ctx context.Context,
 	kind string,
+	job table.Job,
 	deltas []catalog.PartitionDelta,
 	allowed func(*tableSchema) error,
 	propose proposal,
 ) (version string, err error) {
+	job.Options = cm.config.Overrides
 	attempts := 0
 	err = cm.config.commitRetries.Do(ctx, func() error {
 		attempts++
 		files := &storage.Journal{Store: cm.store}
 		next, err := cm.prepare(ctx, files, kind, allowed, propose)
 		if err == nil {
+			next.CommitUser = commitUser(cm.names.writer, job)
 			err = cm.publish(ctx, next, deltas)
 		}
 		if err == nil {
@@ -112,7 +115,7 @@ func (cm committer) prepare(
 	}
 	total += c.addedRecords
 
-	next := latest.next(kind, cm.names.writer, schema.ID)
+	next := latest.next(kind, schema.ID)
 	next.IndexManifest = c.indexManifest
 	next.DeltaRecords = c.addedRecords
 	next.TotalRecords = &total

@@ -37,7 +37,7 @@ type compactionCommit struct {
 	files *storage.Journal
 }
 
-func (t *Table) commitCompactions(ctx context.Context, change table.Change) (string, error) {
+func (t *Table) commitCompactions(ctx context.Context, job table.Job, change table.Change) (string, error) {
 	c := &compactionCommit{
 		Table: t, baseMerger: newBaseMerger(t), change: change, watched: map[string]bool{},
 		seen: map[string][]*manifest.Entry{}, files: &storage.Journal{Store: t.store},
@@ -58,7 +58,7 @@ func (t *Table) commitCompactions(ctx context.Context, change table.Change) (str
 	if len(change[0].Removed) == 0 {
 		kind = kindAppend
 	}
-	version, err := committer{t}.commit(ctx, kind, deltas, c.checkSchema, c.propose)
+	version, err := committer{t}.commit(ctx, kind, job, deltas, c.checkSchema, c.propose)
 	if errors.Is(err, table.ErrConflict) { // the caller may go on without some buckets
 		c.files.Undo(ctx)
 		c.mergedFiles.Undo(ctx)

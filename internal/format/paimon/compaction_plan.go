@@ -40,7 +40,7 @@ func (v *View) PlanCompactions(
 	slots := table.BySlot(files)
 	for i := 1; i < len(slots); i++ {
 		if dir := slots[i][0].Slot.Dir; dir == slots[i-1][0].Slot.Dir {
-			return nil, table.Unsupportedf("%s: its files disagree on the number of buckets; rescale the partition", dir)
+			return nil, table.Redirectf("%s: its files disagree on the number of buckets; rescale the partition", dir)
 		}
 	}
 	for _, partition := range byPartition(slots) {

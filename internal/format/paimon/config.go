@@ -101,7 +101,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		) + "=full and rewrite with OptimizeOptions.Full"
 	}
 	if c.buckets > 0 && o.Flag(true, "bucket-append-ordered") {
-		c.KeepOrder = table.Unsupportedf(
+		c.KeepOrder = table.Redirectf(
 			"cannot reorder rows: the table keeps order within buckets; set bucket-append-ordered=false or use OptimizeOptions.Layout=pack",
 		)
 	}

@@ -99,7 +99,8 @@ func (t *newTable) SlotFor(partition []table.Value) (table.Slot, error) {
 
 // Begin implements [table.NewTable].
 func (t *newTable) Begin(context.Context) (table.Transaction, error) {
-	return firstCommit{transaction{Table: t.Table, id: t.names.writer}, t.schemaJSON}, nil
+	work := table.Work{Job: table.Job{Command: "import"}}
+	return firstCommit{transaction{Table: t.Table, work: work, id: t.names.writer}, t.schemaJSON}, nil
 }
 
 // firstCommit is the transaction that makes a table.

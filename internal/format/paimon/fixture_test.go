@@ -89,7 +89,7 @@ func (h *history) write(adds, deletes int) {
 }
 
 func (h *history) commit(next func(metas []*manifest.Meta) content) {
-	fixture.Must(committer{h.open(nil)}.commit(h.t.Context(), kindAppend, nil, uncommittable,
+	fixture.Must(committer{h.open(nil)}.commit(h.t.Context(), kindAppend, table.Job{}, nil, uncommittable,
 		func(_ context.Context, _ storage.Store, _ *snapshot, metas []*manifest.Meta) (content, error) {
 			return next(metas), nil
 		}))

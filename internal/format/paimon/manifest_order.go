@@ -59,7 +59,7 @@ func (ms manifestSorter) orderFor(wanted string, metas []*manifest.Meta) (*order
 	}
 	switch {
 	case ms.config.dataEvolution && wanted != table.OrderAuto:
-		return nil, table.Unsupportedf(
+		return nil, table.Redirectf(
 			"a data-evolution table keeps its manifests in row-id order; leave out ManifestOptions.Order",
 		)
 	case ms.config.dataEvolution && all(func(m *manifest.Meta) bool { return m.RowIDs.Known }):

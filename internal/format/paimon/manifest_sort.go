@@ -46,7 +46,8 @@ func (ms manifestSorter) sort(ctx context.Context, request table.ManifestRequest
 		return nil, err
 	}
 	r := &rebaser{manifestRewrite: sorted, base: metas, upTo: base.ID, copies: map[string][]*manifest.Meta{}}
-	report.Version, err = committer(ms).commit(ctx, kindCompact, nil, uncommittable, r.propose)
+	job := table.Job{Command: "manifests", Order: report.Order, Full: request.Full}
+	report.Version, err = committer(ms).commit(ctx, kindCompact, job, nil, uncommittable, r.propose)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,9 @@ package paimon
 import (
 	"slices"
 
+	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/format"
+	"lakecomb/internal/option"
 	"lakecomb/internal/table"
 )
 
@@ -45,4 +48,37 @@ func withStatsModes(names []string, columns table.Schema) []string {
 		names = append(names, statsModeOption(column.Name))
 	}
 	return names
+}
+
+// Vocabulary implements [format.Format].
+func (Format) Vocabulary() format.Vocabulary {
+	return format.Vocabulary{
+		Options:   append(slices.Clone(jobOptions), statsModeOption("*")),
+		Retention: []string{optRetainMin, optRetainMax, optRetainTime, optExpireLimit, "write-only"},
+	}
+}
+
+// CheckOption implements [format.Format].
+func (Format) CheckOption(key, value string) error {
+	overrides := map[string]string{key: value}
+	column := strings.TrimSuffix(strings.TrimPrefix(key, "fields."), ".stats-mode")
+	c, err := newConfig(&tableSchema{columns: table.Schema{{Name: column}}}, overrides)
+	if err != nil {
+		return err
+	}
+	if codec := c.Encoding.Compression; codec != "deflate" { // that one is for Avro files
+		if err := parquet.CheckCompression(codec); err != nil {
+			return err
+		}
+	}
+	o := &option.Reader{Overrides: overrides}
+	o.Duration(0, optRetainTime)
+	for _, number := range []string{
+		optRetainMin, optRetainMax, optExpireLimit, "compaction.max-size-amplification-percent", "compaction.size-ratio",
+		"num-sorted-run.compaction-trigger", "postpone.default-bucket-num",
+	} {
+		o.Number(0, number)
+	}
+	o.Flag(false, "compaction.force-rewrite-all-files")
+	return o.Err
 }

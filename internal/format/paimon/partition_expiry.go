@@ -109,7 +109,7 @@ func (v *View) dropPartitions(ctx context.Context, dropped table.Change) (string
 		}
 		return uncommittable(latest)
 	}
-	return committer{v.Table}.commit(ctx, kindOverwrite, nil, allowed, d.propose)
+	return committer{v.Table}.commit(ctx, kindOverwrite, table.Job{Command: "expire"}, nil, allowed, d.propose)
 }
 
 func (d partitionDrop) propose(

@@ -26,7 +26,7 @@ func (p *compactionPlanner) planDistribution(postponed, settled []table.DataFile
 			return c, err
 		}
 		if c.Buckets != 0 && c.Buckets != bucket.totalBuckets || bucket.totalBuckets <= 0 {
-			return c, table.Unsupportedf("%s: the partition's files disagree on the number of buckets; rescale it", file.Slot.Dir)
+			return c, table.Redirectf("%s: the partition's files disagree on the number of buckets; rescale it", file.Slot.Dir)
 		}
 		c.Buckets = bucket.totalBuckets
 		c.FirstSequence = max(c.FirstSequence, file.Keyed.MaxSequence+1)

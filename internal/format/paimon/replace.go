@@ -17,7 +17,7 @@ import (
 func (tx transaction) Commit(ctx context.Context, change table.Change) (string, error) {
 	t := tx.Table
 	if t.config.keyed != nil {
-		return t.commitCompactions(ctx, change)
+		return t.commitCompactions(ctx, tx.work.Job, change)
 	}
 	r := &replacer{
 		transaction: tx, change: change, wanted: map[fileKey]int{}, seen: map[string][]*manifest.Entry{},
@@ -43,7 +43,7 @@ func (tx transaction) Commit(ctx context.Context, change table.Change) (string, 
 	if err != nil {
 		return "", err
 	}
-	version, err := committer{t}.commit(ctx, kind, deltas, unwritable, r.propose)
+	version, err := committer{t}.commit(ctx, kind, tx.work.Job, deltas, unwritable, r.propose)
 	if errors.Is(err, table.ErrConflict) { // the caller may go on without some groups
 		r.deltaFiles.Undo(ctx)
 		r.mergedFiles.Undo(ctx)

@@ -61,14 +61,13 @@ var ownFields = []string{
 }
 
 // next starts the snapshot that follows s, in a table whose newest schema is schemaID.
-func (s *snapshot) next(kind, user string, schemaID int64) *snapshot {
+func (s *snapshot) next(kind string, schemaID int64) *snapshot {
 	next := &snapshot{
 		Version:          snapshotVersion,
 		UUID:             uuid.NewString(),
 		ID:               s.ID + 1,
 		SchemaID:         schemaID,
 		IndexManifest:    s.IndexManifest,
-		CommitUser:       user,
 		CommitIdentifier: strconv.AppendInt(nil, batchIdentifier, 10),
 		CommitKind:       kind,
 		TimeMillis:       time.Now().UnixMilli(),

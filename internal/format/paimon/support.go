@@ -12,7 +12,7 @@ import (
 	"lakecomb/internal/table"
 )
 
-var errKeyed = table.Unsupportedf(
+var errKeyed = table.Redirectf(
 	"a primary-key table keeps several versions of each row, which readers merge; use Table.Compact for it",
 )
 

@@ -37,7 +37,7 @@ func Pending(ctx context.Context, t *timeline.Timeline, root string) (*Clean, er
 			return nil, err
 		}
 		if plan == nil {
-			return nil, table.Unsupportedf(
+			return nil, table.Redirectf(
 				"%s: the pending clean %s has no plan that Lakecomb can read; let Hudi's cleaner finish it",
 				t.Dir,
 				instant.Time,

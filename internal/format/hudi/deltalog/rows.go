@@ -110,7 +110,7 @@ func (r *reader) checkCalendar(vectors []*column.Vector) error {
 }
 
 func earlyDates(column string) error {
-	return table.Unsupportedf("the column %q has dates before 1582 or timestamps before 1900, which a rewrite could shift; "+
+	return table.Redirectf("the column %q has dates before 1582 or timestamps before 1900, which a rewrite could shift; "+
 		"if the table's writers and readers use spark.sql.parquet.datetimeRebaseModeInRead=CORRECTED, say so with that option", column)
 }
 

@@ -1,4 +1,4 @@
-package service
+package policy
 
 import (
 	"errors"
@@ -38,7 +38,7 @@ func into[T any](place *T, parse func(*yaml.Node) (T, error)) reader {
 	}
 }
 
-func change[T any](r *rule, parse func(*yaml.Node) (T, error), set func(*Policy, T)) reader {
+func change[T any](r *Rule, parse func(*yaml.Node) (T, error), set func(*Policy, T)) reader {
 	return func(node *yaml.Node) error {
 		value, err := parse(node)
 		r.changes = append(r.changes, func(p *Policy) { set(p, value) })
@@ -74,9 +74,20 @@ func entries(node *yaml.Node, visit func(key, value *yaml.Node) error) error {
 	return nil
 }
 
+func keyName(key *yaml.Node) string { return strings.ReplaceAll(strings.ToLower(key.Value), "_", "-") }
+
+// linesOf returns the line of each key of a mapping.
+func linesOf(node *yaml.Node) map[string]int {
+	lines := map[string]int{}
+	for pair := range slices.Chunk(resolved(node).Content, 2) {
+		lines[keyName(pair[0])] = pair[0].Line
+	}
+	return lines
+}
+
 func fields(node *yaml.Node, readers map[string]reader) error {
 	return entries(node, func(key, value *yaml.Node) error {
-		read := readers[strings.ReplaceAll(strings.ToLower(key.Value), "_", "-")]
+		read := readers[keyName(key)]
 		if read == nil {
 			return at(key, "unknown key %q; %s", key.Value, text.Suggest(key.Value, slices.Sorted(maps.Keys(readers))))
 		}
@@ -123,12 +134,6 @@ var (
 	flag = scalar("true or false", func(text string) (bool, bool) {
 		value, known := map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]
 		return value, known
-	})
-	pattern = scalar("a pattern", func(text string) (*regexp.Regexp, bool) {
-		compiled, err := regexp.Compile(
-			"^(?s:" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(text)) + ")$",
-		)
-		return compiled, err == nil
 	})
 )
 
