@@ -76,7 +76,7 @@ func keyHealthOf(k *inspect.Keyed) *KeyHealth {
 	}
 	return &KeyHealth{
 		Buckets: convertAll(k.Buckets, func(b inspect.Bucket) Bucket { return Bucket(b) }), MostSortedRuns: k.MostSortedRuns,
-		Levels: convertAll(k.Levels, func(l inspect.Level) Level { return Level(l) }),
+		Levels:         convertAll(k.Levels, func(l inspect.Level) Level { return Level(l) }),
 		VersionsPerKey: k.VersionsPerKey, HiddenRecords: k.HiddenRecords, WriteOnly: k.WriteOnly,
 	}
 }

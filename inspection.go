@@ -51,7 +51,7 @@ type Partition struct {
 // KeyHealth says how much the readers of a primary-key table have to merge.
 type KeyHealth struct {
 	Buckets        []Bucket `json:"buckets"`
-	Levels []Level `json:"levels"`
+	Levels         []Level  `json:"levels"`
 	MostSortedRuns int      `json:"most_sorted_runs"`
 	// VersionsPerKey is how many records a read merges for each key, on average and at most. It is worked
 	// out from the files' key ranges, and is zero if those are unknown.
@@ -72,8 +72,8 @@ type Bucket struct {
 
 // Level sums up the files of one level, over all buckets. Those of level 0 are the newest, and each is a sorted run.
 type Level struct {
-	Level int `json:"level"`
-	Files int `json:"files"`
+	Level int   `json:"level"`
+	Files int   `json:"files"`
 	Bytes int64 `json:"bytes"`
 }
 

@@ -123,7 +123,7 @@ func (o OptimizeOptions) internal() optimize.Options {
 		TargetFileSize: o.TargetFileSize,
 		SmallFileSize:  o.SmallFileSize,
 		Full:           o.Full,
-		Gradual: o.Gradual,
+		Gradual:        o.Gradual,
 		Partitions:     o.Partitions,
 		Where:          o.Where,
 		Idle:           o.Idle,

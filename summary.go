@@ -17,7 +17,7 @@ type Summary struct {
 	Version string
 	Totals
 	// SortedRuns is the most that one bucket has. It is zero without a primary key.
-	SortedRuns                       int
+	SortedRuns                         int
 	PrimaryKey, MergeOnRead, Manifests bool
 	// Unsupported is the reason why Lakecomb cannot read all its rows, if it cannot. Its files are then not checked.
 	Unsupported string

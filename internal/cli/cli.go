@@ -14,12 +14,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"lakecomb"
 	"lakecomb/internal/flagname"
+	"lakecomb/internal/nextstep"
+	"lakecomb/internal/service"
 	"lakecomb/internal/table"
 	"lakecomb/internal/text"
 )
@@ -42,16 +45,17 @@ type app struct {
 	partial any
 	// lastVersion is the newest that it has made.
 	lastVersion string
+	jsonLogs    bool
+	// If reloads is set, SIGHUP goes to hangups and does not end the command.
+	reloads atomic.Bool
+	hangups chan struct{}
 }
 
 // Main runs the program and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	a := &app{stdout: stdout, stderr: stderr, hangups: make(chan struct{}, 1)}
+	ctx, stop := a.untilSignal()
 	defer stop()
-	// The first interrupt lets the job remove its files. A second one ends the process.
-	context.AfterFunc(ctx, stop)
-
-	a := &app{stdout: stdout, stderr: stderr}
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -60,8 +64,10 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	status := statusFailure
 	message := err.Error()
+	next := nextstep.For(err)
 	switch {
 	case !a.started:
+		next = ""
 		status = statusUsage
 		a.json = a.json || wantsJSON(args)
 		message += fmt.Sprintf("\nRun '%s --help' for usage.", command.CommandPath())
@@ -71,6 +77,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		status = statusUnsupported
 	case errors.Is(err, lakecomb.ErrConflict):
 		status = statusConflict
+	case errors.Is(err, context.Canceled) && command.Name() == "maintain":
+		message = "interrupted; the jobs that had ended are committed, and the others removed their files"
 	case errors.Is(err, context.Canceled) && a.partial != nil:
 		message = "interrupted; the steps up to version " + a.lastVersion + " were committed, and later files were removed"
 	case errors.Is(err, context.Canceled) && (command.Name() == "expire" || command.Name() == "orphans"):
@@ -80,10 +88,35 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	message = withoutSecrets(flagname.Respell(message), args)
 	fmt.Fprintln(stderr, "lakecomb:", safeLines(message))
+	if next != "" {
+		fmt.Fprintln(stderr, next)
+	}
 	if a.json {
-		_ = a.emit(failure{message, status}.with(a.partial), nil) // the status already says that it failed
+		_ = a.emit(failure{message, status, next}.with(a.partial), nil) // the status already says that it failed
 	}
 	return status
+}
+
+// untilSignal lets the first signal end the context, so that the job removes its files. A second one ends the process.
+func (a *app) untilSignal() (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		defer signal.Stop(signals)
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case received := <-signals:
+				if received != syscall.SIGHUP || !a.reloads.Load() {
+					stop()
+				} else if len(a.hangups) == 0 {
+					a.hangups <- struct{}{}
+				}
+			}
+		}
+	}()
+	return ctx, stop
 }
 
 // withoutSecrets hides the arguments that hold credentials. One in the wrong place is quoted as it is.
@@ -144,6 +177,8 @@ Exit status: 0 done or nothing to do, 1 failure, 2 bad usage, 3 table feature no
 		a.fingerprint(),
 		a.expire(),
 		a.orphans(),
+		a.history(),
+		a.maintain(),
 		a.serve(),
 		a.worker(),
 	)
@@ -189,6 +224,7 @@ func (a *app) warn(notices []string) {
 type failure struct {
 	Error  string `json:"error"`
 	Status int    `json:"status"`
+	Next   string `json:"next,omitempty"`
 }
 
 // with adds the fields of what was committed before, if anything was.
@@ -203,6 +239,11 @@ func (f failure) with(partial any) any {
 		return struct {
 			failure
 			*lakecomb.CompactResult
+		}{f, result}
+	case *service.Pass:
+		return struct {
+			failure
+			*service.Pass
 		}{f, result}
 	}
 	return f

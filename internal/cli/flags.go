@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -97,15 +98,32 @@ func optionsFlag(into *map[string]string) *flagValue {
 	})
 }
 
-func propertiesFlag(into *map[string]string) *flagValue {
-	return newFlag("FILE", func(given string) error {
-		values, err := option.ReadFile(given)
-		if *into == nil {
-			*into = map[string]string{}
-		}
-		maps.Copy(*into, values)
+// propertiesValue is --props. It remembers its files, by their absolute paths.
+type propertiesValue struct {
+	into  *map[string]string
+	files []string
+}
+
+func (*propertiesValue) String() string { return "" }
+func (*propertiesValue) Type() string   { return "FILE" }
+
+func (v *propertiesValue) Set(given string) error {
+	values, err := option.ReadFile(given)
+	if err != nil {
 		return err
-	})
+	}
+	if *v.into == nil {
+		*v.into = map[string]string{}
+	}
+	maps.Copy(*v.into, values)
+	file, err := filepath.Abs(given)
+	v.files = append(v.files, file)
+	return err
+}
+
+// propertiesFiles returns those that a command with [openFlags] was given.
+func propertiesFiles(command *cobra.Command) []string {
+	return command.Flags().Lookup("props").Value.(*propertiesValue).files
 }
 
 func ageFlag(into *time.Duration) *flagValue {
@@ -178,7 +196,7 @@ func openFlags(command *cobra.Command, options *lakecomb.OpenOptions) {
 		"o",
 		"override one of the table's options, by the format's own name (repeatable)",
 	)
-	flags.Var(propertiesFlag(&options.Properties), "props", "read options from a file in Java's properties syntax; -o beats them")
+	flags.Var(&propertiesValue{into: &options.Properties}, "props", "read options from a file in Java's properties syntax; -o beats them")
 	flags.Var(
 		textFlag("URL", &options.Catalog),
 		"catalog",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -60,7 +61,7 @@ Given a warehouse or a database, or only --catalog, rank its tables by need.`,
 				return a.rank(ctx, warehouse, names, open, options, html)
 			}
 			if location == "" {
-				return cmp.Or(failure, fmt.Errorf("the catalog has no table"))
+				return cmp.Or(failure, table.WithAdvice(errors.New("the catalog has no table; check its warehouse option")))
 			}
 		}
 		if err != nil {
@@ -71,13 +72,36 @@ Given a warehouse or a database, or only --catalog, rank its tables by need.`,
 			return err
 		}
 		report.Respell(found)
-		if err := writePage(html, report.Table{Name: path.Base(location), Inspection: found}.Write); err != nil {
-			return err
+		if html != "" {
+			page := report.Table{Name: path.Base(location), Inspection: found}
+			page.Commands = commandsForAnyFolder(found.Advice, propertiesFiles(command))
+			page.ReadHistory(ctx, t)
+			if err := writePage(html, page.Write); err != nil {
+				return err
+			}
 		}
 		a.warn(found.Notices)
 		return a.emit(found, func(p *page) { p.inspection(found) })
 	})
 	return command
+}
+
+// commandsForAnyFolder makes advice work for the reader of a page, who may not be where the paths in it begin.
+func commandsForAnyFolder(advice []lakecomb.Advice, propsFiles []string) (commands []report.Command) {
+	var props, prefix string
+	for _, file := range propsFiles {
+		props += " --props " + text.ShellWord(file)
+	}
+	if folder, err := os.Getwd(); err == nil {
+		prefix = "cd " + text.ShellWord(folder) + " && "
+	}
+	for _, a := range advice {
+		commands = append(commands, report.Command{
+			Text: prefix + strings.Replace(a.Command, " --props …", props, 1),
+			Note: fmt.Sprintf("This rewrites %s: %s.", text.FormatSize(a.Bytes), a.Gain),
+		})
+	}
+	return commands
 }
 
 // writePage does nothing without a name.

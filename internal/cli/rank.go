@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"lakecomb"
 	"lakecomb/internal/flagname"
+	"lakecomb/internal/nextstep"
 	"lakecomb/internal/report"
 	"lakecomb/internal/table"
 	"lakecomb/internal/text"
@@ -17,6 +19,7 @@ import (
 type rankedTable struct {
 	Name  string `json:"name"`
 	Error string `json:"error,omitempty"`
+	Next  string `json:"next,omitempty"`
 	*lakecomb.Inspection
 }
 
@@ -35,7 +38,7 @@ func (a *app) rank(ctx context.Context, warehouse *lakecomb.Warehouse, names []s
 			tables[i].Inspection, err = t.Inspect(ctx)
 		}
 		if err != nil {
-			tables[i].Error = flagname.Respell(err.Error())
+			tables[i].Error, tables[i].Next = flagname.Respell(err.Error()), nextstep.For(err)
 		} else {
 			report.Respell(tables[i].Inspection)
 		}
@@ -50,7 +53,7 @@ func (a *app) rank(ctx context.Context, warehouse *lakecomb.Warehouse, names []s
 		}
 		return cmp.Or(cmp.Compare(b.ExpectedGain, a.ExpectedGain), len(b.Advice)-len(a.Advice))
 	})
-	var overview report.Overview
+	overview := report.Overview{AsOf: time.Now()}
 	for _, t := range tables {
 		overview.Tables = append(overview.Tables, t.row())
 	}
@@ -62,14 +65,17 @@ func (a *app) rank(ctx context.Context, warehouse *lakecomb.Warehouse, names []s
 
 func (t rankedTable) row() report.TableRow {
 	if t.Error != "" {
-		return report.TableRow{Name: t.Name, State: "failing", Note: t.Error}
+		return report.TableRow{Name: t.Name, State: "failing", Tone: report.Bad, Reason: t.Error, Next: t.Next}
 	}
-	row := report.TableRow{Name: t.Name, State: "in shape", Totals: t.Totals, Note: t.Unsupported}
+	row := report.TableRow{Name: t.Name, State: "in shape", Tone: report.Good, Totals: &t.Totals, Reason: t.Unsupported}
 	if t.Unsupported != "" {
-		row.State = "unsupported"
+		row.State, row.Tone, row.Next = "unsupported", report.Warning, nextstep.For(lakecomb.ErrUnsupported)
+	}
+	if t.PrimaryKey != nil {
+		row.SortedRuns = t.PrimaryKey.MostSortedRuns
 	}
 	for _, advice := range t.Advice {
-		row.State = "waiting"
+		row.State, row.Tone = "waiting", report.Waiting
 		row.PendingBytes += advice.Bytes
 	}
 	return row
@@ -79,6 +85,10 @@ func (p *page) ranking(tables []rankedTable, rows []report.TableRow) {
 	const most = 2 * mostListed
 	grid := [][]string{{"table", "files", "small", "size", "to rewrite", "state"}}
 	for _, row := range rows[:min(len(rows), most)] {
+		if row.Totals == nil {
+			grid = append(grid, []string{row.Name, "?", "?", "?", "?", row.State})
+			continue
+		}
 		grid = append(
 			grid,
 			[]string{

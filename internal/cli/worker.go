@@ -85,5 +85,6 @@ files, under the same paths or URLs, but not to their catalog or their lock.`,
 	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)
 	flags.Var(sizeFlag(&options.Memory), "memory", memoryUsage)
 	flags.Var(dirFlag(&options.TempDir), "temp-dir", tempDirUsage)
+	a.addLogFlag(command)
 	return command
 }

@@ -18,7 +18,7 @@ func TestRespell(t *testing.T) {
 }
 
 func TestTheLibrarysMessagesNameOnlyOptionsThatHaveAFlag(t *testing.T) {
-	spellsFlags := regexp.MustCompile(`/(cli|report|service|flagname|fixture)/|_test\.go$`)
+	spellsFlags := regexp.MustCompile(`/(cli|report|service|policy|nextstep|flagname|fixture)/|_test\.go$`)
 	flag, option := regexp.MustCompile(`--[a-z]`), regexp.MustCompile(`[a-z]Options\.[A-Z]`)
 	named := 0
 	err := filepath.WalkDir("..", func(name string, _ fs.DirEntry, err error) error {

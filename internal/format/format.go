@@ -5,6 +5,8 @@ package format
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"lakecomb/internal/catalog"
 	"lakecomb/internal/storage"
@@ -38,6 +40,8 @@ type Vocabulary struct {
 	Retention []string
 	// Locks are those that its writers can take.
 	Locks []string
+	// Catalogs is set if its tables can be opened through one.
+	Catalogs bool
 }
 
 // Has reports whether an option is among the format's.

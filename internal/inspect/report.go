@@ -29,7 +29,7 @@ type Report struct {
 // Keyed is the state of a table with a primary key.
 type Keyed struct {
 	Buckets        []Bucket
-	Levels []Level
+	Levels         []Level
 	MostSortedRuns int
 	VersionsPerKey float64
 	HiddenRecords  int64
@@ -46,7 +46,7 @@ type Bucket struct {
 // Level sums up one over all buckets.
 type Level struct {
 	Level, Files int
-	Bytes int64
+	Bytes        int64
 }
 
 // Partition sums up the files of one.

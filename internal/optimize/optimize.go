@@ -19,7 +19,7 @@ type Options struct {
 	By                            []string
 	Layout                        string
 	TargetFileSize, SmallFileSize int64
-	Full, Gradual bool
+	Full, Gradual                 bool
 
 	Partitions []string
 	Where      string

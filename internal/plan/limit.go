@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"lakecomb/internal/summary"
 	"lakecomb/internal/table"
 	"lakecomb/internal/text"
 )

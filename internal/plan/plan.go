@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"lakecomb/internal/summary"
 	"lakecomb/internal/table"
 	"lakecomb/internal/text"
 )

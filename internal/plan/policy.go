@@ -3,7 +3,9 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"lakecomb/internal/summary"
 	"lakecomb/internal/table"
 )
 
@@ -19,7 +21,7 @@ type Policy struct {
 	Full bool
 	// Gradual merges small files in tiers, and keeps off those that were being updated shortly before Now. It excludes Full.
 	Gradual bool
-	Now time.Time
+	Now     time.Time
 	// NeighboursOnly merges only files that follow one another in their slot.
 	NeighboursOnly bool
 	// OldestFirst fills groups with the oldest files first, and takes the oldest groups first.

@@ -34,8 +34,6 @@ func (p *Policy) Command(job, table string, more ...string) string {
 		}
 	case "manifests":
 		c.add("--order", string(p.Order))
-	case "orphans":
-		c.addAge("--older-than", p.Orphans)
 	}
 	c = append(c, more...)
 	c.addOpening(p)

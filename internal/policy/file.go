@@ -1,13 +1,13 @@
 package policy
 
 import (
-"bytes"
-"errors"
-"io"
-"path/filepath"
-"regexp"
+	"bytes"
+	"errors"
+	"io"
+	"path/filepath"
+	"regexp"
 
-"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4"
 )
 
 // MaxFileSize bounds a policy file.
@@ -34,8 +34,8 @@ func Parse(file string, data []byte) (c Config, err error) {
 		}
 	}
 	readers := map[string]reader{
-		"check-every": into(&c.CheckEvery, duration),
-		"pause": into(&c.Pause, flag),
+		"check-every":    into(&c.CheckEvery, duration),
+		"pause":          into(&c.Pause, flag),
 		"interval":       into(&c.Interval, duration),
 		"concurrency":    into(&c.Concurrency, count),
 		"memory":         into(&c.Memory, size),
@@ -77,4 +77,3 @@ func syntaxMistake(data []byte, err error) error {
 }
 
 var unquotedStar = regexp.MustCompile(`:\s+\*`)
-

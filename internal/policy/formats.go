@@ -12,7 +12,7 @@ import (
 	"lakecomb/internal/text"
 )
 
-// withoutForeign leaves out the options and the lock that belong to another format than a table's.
+// withoutForeign leaves out the options, the lock and the catalog that belong to another format than a table's.
 func withoutForeign(options lakecomb.OpenOptions, formatName string) lakecomb.OpenOptions {
 	own, err := locate.FormatNamed(formatName)
 	if formatName == "" || err != nil {
@@ -23,6 +23,9 @@ func withoutForeign(options lakecomb.OpenOptions, formatName string) lakecomb.Op
 	maps.DeleteFunc(options.Options, func(key, _ string) bool { return !vocabulary.Has(key) })
 	if options.Lock != lock.None && !slices.Contains(vocabulary.Locks, string(options.Lock)) {
 		options.Lock = ""
+	}
+	if !vocabulary.Catalogs {
+		options.Catalog, options.CatalogOptions = "", nil
 	}
 	return options
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"lakecomb/internal/option"
@@ -59,10 +60,10 @@ type parser struct {
 	schema table.Schema
 	// anyColumns lets every name be that of a column of any type.
 	anyColumns bool
-	now time.Time
-	token  token
-	next   int
-	err    error
+	now        time.Time
+	token      token
+	next       int
+	err        error
 }
 
 func (p *parser) advance() token {

@@ -90,6 +90,7 @@ func TestPredicateErrorsPointAtThePlace(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("not (n between 1 and 2.5 or `my text` in ('a', x'00')) and at > '2026-01-01 10:00Z'")
+	f.Add("at > now() - interval '36' hours or `my text` = date_format(date_sub(current_date, 7), 'yyyyMMdd')")
 	f.Fuzz(func(t *testing.T, condition string) {
 		p, err := Parse(condition, testSchema)
 		if err != nil && !errors.Is(err, table.ErrUsage) {

@@ -19,6 +19,8 @@ const (
 	side = 480
 	// Beyond maxOutlines, lines would hide the colours and slow the page.
 	maxOutlines = 2500
+	// With one column that happens sooner, since each box has a row.
+	maxRowOutlines = 60
 	// deepest is the depth that gets the last colour.
 	deepest = 64
 )
@@ -36,6 +38,9 @@ type plot struct {
 
 // ramp runs from one box to deepest. Its lightness falls throughout, so it also reads without colour.
 var ramp = []color.NRGBA{{0xcd, 0xea, 0xe1, 0xff}, {0xf3, 0xcf, 0x7a, 0xff}, {0xe0, 0x83, 0x4f, 0xff}, {0x9e, 0x36, 0x3c, 0xff}}
+
+// Flat reports whether the plane has one column, and a row for each box.
+func (p *plot) Flat() bool { return p.Y.Name == "" }
 
 // Ink returns the opacity of the outlines, which fade where many would lie on one another.
 func (p *plot) Ink() string { return fmt.Sprintf("%.2f", 0.5/math.Sqrt(max(1, p.Depth/4))) }
@@ -65,14 +70,19 @@ func newPlot(plane *lakecomb.Plane, title, noun string) (*plot, error) {
 	// Each box adds to the corners of a grid, whose running sums are then the depths.
 	grid := make([][side + 1]int32, side+1)
 	var outlines strings.Builder
+	// With one column, a point's depth counts the boxes of every row.
+	var columnDepths [side]int32
 	for _, box := range plane.Boxes {
 		left, right := cells(box[0], box[1])
+		for x := left; x < right && p.Flat(); x++ {
+			columnDepths[x]++
+		}
 		top, bottom := cells(1-box[3], 1-box[2])
 		grid[top][left]++
 		grid[top][right]--
 		grid[bottom][left]--
 		grid[bottom][right]++
-		if len(plane.Boxes) <= maxOutlines {
+		if len(plane.Boxes) <= maxOutlines && (!p.Flat() || len(plane.Boxes) <= maxRowOutlines) {
 			fmt.Fprintf(&outlines, "M%d %dH%dV%dH%dz", left, top, right, bottom, left)
 		}
 	}
@@ -85,7 +95,7 @@ func newPlot(plane *lakecomb.Plane, title, noun string) (*plot, error) {
 			inRow += grid[y][x]
 			depths[x] += inRow
 			if depths[x] > 0 {
-				picture.SetColorIndex(x, y, uint8(min(depths[x], deepest)))
+				picture.SetColorIndex(x, y, uint8(min(max(depths[x], columnDepths[x]), deepest)))
 				covered++
 				p.Depth += float64(depths[x])
 			}
@@ -96,5 +106,17 @@ func newPlot(plane *lakecomb.Plane, title, noun string) (*plot, error) {
 	p.Image = template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(encoded.Bytes()))
 	p.Outlines = outlines.String()
 	p.Depth = p.Depth / max(1, covered)
+	if p.Flat() {
+		p.Depth = meanOfCovered(columnDepths[:])
+	}
 	return p, err
+}
+
+func meanOfCovered(depths []int32) float64 {
+	var sum, covered float64
+	for _, depth := range depths {
+		sum += float64(depth)
+		covered += float64(min(depth, 1))
+	}
+	return sum / max(1, covered)
 }

@@ -5,17 +5,14 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
-	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"lakecomb"
 	"lakecomb/internal/report"
 	"lakecomb/internal/text"
 )
@@ -30,31 +27,26 @@ func (s *Service) Handler(token string) http.Handler {
 		promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
 	)
 	mux.HandleFunc("GET /api/tables", func(w http.ResponseWriter, _ *http.Request) {
-		tables, _ := s.state()
-		writeJSON(w, http.StatusOK, map[string]any{"tables": tables})
+		writeJSON(w, http.StatusOK, map[string]any{"tables": s.state(), "unmatched_rules": s.troubles().unmatched})
 	})
 	mux.HandleFunc("GET /api/runs", func(w http.ResponseWriter, _ *http.Request) {
-		_, runs := s.state()
-		writeJSON(w, http.StatusOK, map[string]any{"runs": runs})
+		writeJSON(w, http.StatusOK, map[string]any{"runs": s.recentRuns()})
 	})
-	// A look at a large table takes memory, so pages wait for one another.
-	inspecting := make(chan struct{}, 1)
+	pages := &tablePages{service: s, turn: make(chan struct{}, 1)}
 	mux.HandleFunc("GET /api/table", func(w http.ResponseWriter, r *http.Request) {
-		if inspection, status, err := s.inspect(r, inspecting, false); err != nil {
-			writeJSON(w, status, map[string]string{"error": err.Error()})
+		if page, status := pages.read(r.Context(), r.URL.Query().Get("name"), false); page.Problem != nil {
+			writeJSON(w, status, map[string]string{"error": page.Problem.Error()})
 		} else {
-			writeJSON(w, status, inspection)
+			writeJSON(w, status, page.Inspection)
 		}
 	})
 	mux.HandleFunc("GET /table", func(w http.ResponseWriter, r *http.Request) {
-		name := r.URL.Query().Get("name")
-		inspection, status, err := s.inspect(r, inspecting, true)
-		_, runs := s.state()
-		page := report.Table{Name: name, Inspection: inspection, Home: "./", Problem: err}
-		page.Runs = runRows(slices.DeleteFunc(runs, func(run Run) bool { return run.Table != name }))
+		page, status := pages.read(r.Context(), r.URL.Query().Get("name"), true)
 		writePage(w, status, page.Write)
 	})
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { writePage(w, http.StatusOK, s.overview().Write) })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		writePage(w, http.StatusOK, s.overview(report.ParseChoice(r.URL.Query())).Write)
+	})
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -87,63 +79,6 @@ func carries(r *http.Request, token string) bool {
 	a := sha256.Sum256([]byte(given))
 	b := sha256.Sum256([]byte(token))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
-}
-
-// inspect opens only the tables that the service has found.
-func (s *Service) inspect(r *http.Request, turn chan struct{}, picture bool) (*lakecomb.Inspection, int, error) {
-	s.mu.Lock()
-	t := s.tables[r.URL.Query().Get("name")]
-	s.mu.Unlock()
-	if t == nil {
-		return nil, http.StatusNotFound, errors.New("there is no such table")
-	}
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-r.Context().Done():
-		return nil, http.StatusServiceUnavailable, r.Context().Err()
-	}
-	handle, err := s.warehouse.Open(r.Context(), t.Name, t.policy.Open)
-	var inspection *lakecomb.Inspection
-	if err == nil {
-		inspection, err = handle.InspectWith(r.Context(), lakecomb.InspectOptions{By: t.policy.Optimize.By, Picture: picture})
-	}
-	if err != nil {
-		return nil, http.StatusInternalServerError, respelled(err)
-	}
-	report.Respell(inspection)
-	return inspection, http.StatusOK, nil
-}
-
-func (s *Service) overview() report.Overview {
-	tables, runs := s.state()
-	page := report.Overview{Runs: runRows(runs[:min(len(runs), 50)])}
-	for _, t := range tables {
-		page.Tables = append(page.Tables, report.TableRow{
-			Name:         t.Name,
-			Link:         linkTo(t.Name),
-			State:        t.State,
-			Totals:       t.Totals,
-			PendingBytes: t.PendingBytes,
-			Note:         t.Error + t.Unsupported,
-		})
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	page.Problem = s.trouble
-	return page
-}
-
-func linkTo(name string) string { return "table?name=" + url.QueryEscape(name) }
-
-func runRows(runs []Run) (rows []report.RunRow) {
-	for _, r := range runs {
-		rows = append(rows, report.RunRow{
-			Table: r.Table, Link: linkTo(r.Table), Command: r.Command, Outcome: r.Outcome, Note: r.Error, Started: r.Started,
-			Seconds: r.Seconds, BytesWritten: r.BytesWritten, FilesBefore: r.FilesBefore, FilesAfter: r.FilesAfter,
-		})
-	}
-	return rows
 }
 
 func writeJSON(w http.ResponseWriter, status int, content any) {

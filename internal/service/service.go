@@ -5,7 +5,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -14,183 +13,160 @@ import (
 	"time"
 
 	"lakecomb"
-	"lakecomb/internal/flagname"
+	"lakecomb/internal/policy"
 	"lakecomb/internal/work"
 )
 
 const (
 	usualInterval    = time.Minute
+	usualCheckEvery  = time.Hour
 	usualConcurrency = 2
 	// usualRunBytes bounds a run, so that one large table cannot hold a place for long.
 	usualRunBytes = 64 << 30
-	// longestWait is the most that a failing table rests, and how often one is looked at again whose
-	// work may fall due without a commit.
-	longestWait = time.Hour
+	// longestRest is the most that a failing table is left alone.
+	longestRest = time.Hour
 	// lookers is how many tables are looked at at once.
 	lookers = 16
 )
 
 // Service is the upkeep of one warehouse.
 type Service struct {
+	location  string
 	warehouse *lakecomb.Warehouse
-	config    Config
 	log       *slog.Logger
 	metrics   *metrics
 	// planning has a place for each plan that is being made, since each holds a table's list of files.
 	planning chan struct{}
-	// wake has a value when some table may have become due.
-	wake chan struct{}
+	// wake has a value when some table may have become due, and reloaded when the next round should not wait.
+	wake, reloaded chan struct{}
+	// onePass is set for [Service.Maintain], which has no pages and reports every run.
+	onePass bool
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// config is replaced whole, and never changed.
+	config *policy.Config
 	tables map[string]*watched
-	queue  queue
-	runs   []Run
-	// trouble is why the last round could not list the tables, if it could not.
-	trouble error
+	// catalogs are those that rules name, by their settings.
+	catalogs  map[string]*lakecomb.Warehouse
+	unmatched []policy.Unmatched
+	queue     queue
+	runs      []Run
+	lastRound time.Time
+	// listingFailure and reloadFailure are those of the last attempt.
+	listingFailure, reloadFailure error
 }
 
-// watched is a table. The service's lock guards it, and busy gives one thread the rest of it.
-type watched struct {
-	Table
-	policy Policy
-	busy   bool
-	handle *lakecomb.Table
-	// revision is that of the last assessment. It is empty if the table must be assessed anyway.
-	revision string
-	// notBefore is when it may be looked at, and recheck when it is assessed without a new revision.
-	notBefore, recheck time.Time
-	due                dueJobs
-}
-
-// New returns a service that does nothing until it runs.
-func New(warehouse *lakecomb.Warehouse, config Config, log *slog.Logger) *Service {
-	config.Interval = cmp.Or(config.Interval, usualInterval)
-	config.Concurrency = cmp.Or(config.Concurrency, usualConcurrency)
-	config.Memory = cmp.Or(config.Memory, work.DefaultMemory())
+// New returns a service that does nothing until it runs. The location is as for [lakecomb.NewWarehouse].
+func New(location string, config policy.Config, log *slog.Logger) *Service {
+	setDefaults(&config)
 	s := &Service{
-		warehouse: warehouse, config: config, log: log, tables: map[string]*watched{}, queue: queue{limit: config.BytesPerHour},
-		planning: make(chan struct{}, config.Concurrency), wake: make(chan struct{}, 1),
+		location: location, warehouse: lakecomb.NewWarehouse(location, config.Base.Open), config: &config, log: log,
+		tables: map[string]*watched{}, catalogs: map[string]*lakecomb.Warehouse{}, queue: queue{limit: config.BytesPerHour},
+		planning: make(chan struct{}, config.Concurrency), wake: make(chan struct{}, 1), reloaded: make(chan struct{}, 1),
 	}
 	s.metrics = newMetrics(s)
 	return s
 }
 
-// Run works until ctx is cancelled, and then waits for its runs to finish or roll back. It fails only
-// if the warehouse cannot be listed at the start, and else calls started.
+func setDefaults(config *policy.Config) {
+	config.Interval = cmp.Or(config.Interval, usualInterval)
+	config.CheckEvery = cmp.Or(config.CheckEvery, usualCheckEvery)
+	config.Concurrency = cmp.Or(config.Concurrency, usualConcurrency)
+	config.Memory = cmp.Or(config.Memory, work.DefaultMemory())
+}
+
+// Run works until ctx is cancelled, and then waits for its runs to finish or roll back. It fails only at the start,
+// if the warehouse cannot be listed or a rule suits none of its tables, and else calls started.
 func (s *Service) Run(ctx context.Context, started func(tables int)) error {
-	if err := s.discover(ctx); err != nil {
+	if err := s.start(ctx); err != nil {
 		return err
 	}
-	started(len(s.tables))
+	started(len(s.watchedTables()))
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for range s.config.Concurrency {
+	for range cap(s.planning) {
 		workers.Go(func() { s.work(ctx) })
 	}
-	for ticks := time.Tick(s.config.Interval); ; {
-		s.round(ctx)
+	for {
+		next := time.After(s.currentConfig().Interval)
+		s.round(ctx, s.watchedTables())
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-ticks:
+		case <-next:
+		case <-s.reloaded:
 		}
 		if err := s.discover(ctx); err != nil && ctx.Err() == nil {
-			s.log.Error("the tables could not be listed", "error", err)
+			s.log.Error("the tables could not be listed", "error", err, "next", nextStep(err))
 		}
 	}
 }
 
-func (s *Service) discover(ctx context.Context) error {
-	names, err := s.warehouse.Tables(ctx)
-	err = respelled(err)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.trouble = err
-	if err != nil {
+func (s *Service) start(ctx context.Context) error {
+	if err := s.discover(ctx); err != nil {
 		return err
 	}
-	maps.DeleteFunc(s.tables, func(name string, t *watched) bool {
-		_, listed := slices.BinarySearch(names, name)
-		return !listed && !t.busy
-	})
-	for _, name := range names {
-		if s.tables[name] == nil {
-			t := &watched{Table: Table{Name: name, State: stateNew}, policy: s.policyOf(name)}
-			s.tables[name] = t
-			if t.policy.Skip {
-				t.State = stateSkipped
-			}
-		}
-	}
-	return nil
+	return s.checkRules(ctx, s.currentConfig())
 }
 
-func (s *Service) policyOf(name string) Policy {
-	policy := s.config.policyOf(name)
-	policy.Optimize.Memory = s.config.Memory / int64(s.config.Concurrency)
-	policy.Optimize.MaxBytes = cmp.Or(policy.Optimize.MaxBytes, usualRunBytes)
-	if s.config.BytesPerHour > 0 {
-		policy.Optimize.MaxBytes = min(policy.Optimize.MaxBytes, s.config.BytesPerHour)
-	}
-	return policy
-}
-
-// round looks at every table once.
-func (s *Service) round(ctx context.Context) {
+func (s *Service) currentConfig() *policy.Config {
 	s.mu.Lock()
-	tables := slices.SortedFunc(maps.Values(s.tables), func(a, b *watched) int { return cmp.Compare(a.Name, b.Name) })
-	s.mu.Unlock()
+	defer s.mu.Unlock()
+	return s.config
+}
+
+// watchedTables returns them in the order of their names.
+func (s *Service) watchedTables() []*watched {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Values(s.tables), func(a, b *watched) int { return cmp.Compare(a.name, b.name) })
+}
+
+// round looks at each of some tables once.
+func (s *Service) round(ctx context.Context, tables []*watched) {
 	_ = work.NewPool(lookers).Overlap(ctx, len(tables), func(ctx context.Context, i int) error { // only ctx can end it
 		if t := tables[i]; s.take(t) {
-			s.release(ctx, t, guarded(func() error { return s.look(ctx, t) }))
+			s.look(ctx, t)
+			s.release(t)
 		}
 		return nil
 	})
+	s.mu.Lock()
+	s.lastRound = time.Now()
+	s.mu.Unlock()
 	s.metrics.endRound()
-	s.signal() // the hour's bytes may allow more now
+	signal(s.wake) // the hour's bytes or a window may allow more now
 }
 
+// take claims a table for a round's look.
 func (s *Service) take(t *watched) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t.busy || t.policy.Skip || time.Now().Before(t.notBefore) {
+	if t.busy || t.policy.Skip || !t.missingSince.IsZero() || time.Now().Before(t.notBefore) {
 		return false
 	}
 	t.busy = true
+	t.hadItsTurn = false
 	return true
 }
 
-// release ends a look or a run. A table that fails rests twice as long each time.
-func (s *Service) release(ctx context.Context, t *watched, err error) {
+// release ends a look or a run.
+func (s *Service) release(t *watched) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t.busy = false
-	switch {
-	case ctx.Err() != nil:
-	case errors.Is(err, lakecomb.ErrConflict):
-		t.revision = ""
-		t.due = dueJobs{}
-	case err != nil:
-		wait := min(s.config.Interval<<min(t.Failures, 20), max(longestWait, s.config.Interval))
-		t.Failures++
-		t.Error = flagname.Respell(err.Error())
-		t.revision = ""
-		t.due = dueJobs{}
-		t.handle = nil
-		t.notBefore = time.Now().Add(wait)
-		s.log.Error("failed", "table", t.Name, "error", t.Error, "retry_in", wait)
-	case !t.due.any():
-		t.Failures, t.Error = 0, ""
+	t.running = ""
+	if t.config != s.config {
+		t.adopt(s.config)
 	}
-	t.settleState()
-	if t.due.any() {
-		s.signal()
+	if len(t.due) > 0 {
+		signal(s.wake)
 	}
 }
 
-func (s *Service) signal() {
+func signal(channel chan struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case channel <- struct{}{}:
 	default:
 	}
 }
@@ -199,7 +175,7 @@ func (s *Service) signal() {
 func guarded(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error, please report it: %v", cause)
+			err = advised(fmt.Errorf("internal error: %v", cause), "Please report it. Meanwhile, give the table skip: true.")
 		}
 	}()
 	return step()
@@ -207,21 +183,39 @@ func guarded(step func() error) (err error) {
 
 func (s *Service) work(ctx context.Context) {
 	for ctx.Err() == nil {
-		s.mu.Lock()
-		t, spent := s.queue.next(s.tables, time.Now())
-		if t != nil {
-			t.busy = true
-			t.State = stateRunning
-		}
-		s.mu.Unlock()
-		if t == nil {
+		if !s.runNext(ctx) {
 			select {
 			case <-s.wake:
 			case <-ctx.Done():
 			}
-			continue
 		}
-		s.signal() // there may be one for another thread
-		s.release(ctx, t, guarded(func() error { return s.runDueJobs(ctx, t, spent) }))
 	}
+}
+
+// runNext runs the jobs of the table whose turn it is, and reports whether there was one.
+func (s *Service) runNext(ctx context.Context) bool {
+	s.mu.Lock()
+	now := time.Now()
+	held := s.deletionsHeld()
+	var ready []*watched
+	for _, t := range s.tables {
+		if !t.busy && !t.hadItsTurn && t.mayRunAny(now, held) {
+			ready = append(ready, t)
+		}
+	}
+	t, spent := s.queue.next(ready, now)
+	if t != nil {
+		t.busy = true
+		t.hadItsTurn = true
+	}
+	s.mu.Unlock()
+	if t == nil {
+		return false
+	}
+	signal(s.wake) // there may be one for another thread
+	if s.runDueJobs(ctx, t, spent) {
+		s.look(ctx, t)
+	}
+	s.release(t)
+	return true
 }

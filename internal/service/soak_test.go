@@ -15,15 +15,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"lakecomb"
 	"lakecomb/internal/fixture"
 	"lakecomb/internal/format/formattest"
 	"lakecomb/internal/locate"
 	"lakecomb/internal/lock"
+	"lakecomb/internal/policy"
 	"lakecomb/internal/service"
 )
 
-var soakLaps = flag.Int("laps", 4, "how many times the soak test appends to each table")
+var soakLaps = flag.Int("laps", 8, "how many times the soak test appends to each table")
+
+// mostInTiers is the files that a table may keep: a few in each tier.
+const mostInTiers = 5
 
 func TestAServiceKeepsAWarehouseInShapeUnderAppends(t *testing.T) {
 	root, tables := t.TempDir(), make([]*formattest.History, map[bool]int{false: 10, true: 200}[fixture.Exhaustive()])
@@ -41,17 +44,9 @@ func TestAServiceKeepsAWarehouseInShapeUnderAppends(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	config := fixture.Must(service.ParseConfig([]byte(`
-interval: 1s
-tables:
-  - {match: "*", by: x}
-  - {match: "*1", lock: filesystem}
-  - {match: "*3", lock: filesystem}
-  - {match: "*5", lock: filesystem}
-  - {match: "*7", lock: filesystem}
-  - {match: "*9", lock: filesystem}`)))
+	config := fixture.Must(policy.Parse("", []byte(`{interval: 300ms, tables: [{match: "*", by: x, lock: filesystem}]}`)))
 	config.Base.Open.Properties = formattest.SmallBloomFilter
-	s := service.New(lakecomb.NewWarehouse(root, lakecomb.OpenOptions{}), config, slog.New(slog.DiscardHandler))
+	s := service.New(root, config, slog.New(slog.DiscardHandler))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var running errgroup.Group
@@ -95,19 +90,17 @@ tables:
 		for _, table := range tables[1:] {
 			table.Grow(20, formattest.ScatteredRow)
 		}
-		if await(3); lap == 0 {
-			await(1)
+		if await(mostInTiers); lap == 0 {
 			early = heap()
 		}
 	}
-	await(1)
 	if late := heap(); late > early+8<<20 {
 		t.Errorf("the heap grew from %d to %d bytes", early, late)
 	}
 	if stop(); running.Wait() != nil {
 		t.Fatal(running.Wait())
 	}
-	if found := state(); found[0].Name != "t0" || found[0].State != "failing" || found[0].Failures > 16 || found[1].Failures > 0 {
+	if found := state(); found[0].Name != "t0" || found[0].State != "unreadable" || found[0].Failures > 16 || found[1].Failures > 0 {
 		t.Errorf("%+v", found[:2])
 	}
 	for i, table := range tables[1:] {

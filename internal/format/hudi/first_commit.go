@@ -127,7 +127,7 @@ func (c *firstCommit) Commit(ctx context.Context, change table.Change) (version 
 }
 
 func (c *firstCommit) insert(ctx context.Context, change table.Change) (err error) {
-	commit := describe("BULK_INSERT", change, c.schema.stated)
+	commit := describe("BULK_INSERT", change, withJob(c.schema.stated, table.Job{Command: "import"}))
 	for partition := range commit.Written {
 		if err := c.markPartition(ctx, ".", partition, c.instant); err != nil {
 			return err

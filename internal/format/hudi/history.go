@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -89,8 +90,8 @@ func jobOf(commit *timeline.Metadata) *table.Job {
 
 // sliceSizes is a file group's newest slice at some time.
 type sliceSizes struct {
-	base    int64
-	logs    map[string]int64
+	base int64
+	logs map[string]int64
 	// cleaned is set if the slice's files are gone, and the commit that wrote them has been archived.
 	cleaned bool
 }

@@ -47,7 +47,7 @@ type Format struct{}
 
 var (
 	_ format.Format      = Format{}
-	_ table.Historian = (*Table)(nil)
+	_ table.Historian    = (*Table)(nil)
 	_ table.Sweeper      = (*Table)(nil)
 	_ table.Recoverer    = (*Table)(nil)
 	_ table.Expirer      = (*Table)(nil)

@@ -1,10 +1,13 @@
 package hudi
 
 import (
-"lakecomb/internal/datafile/parquet"
-"lakecomb/internal/format"
-"lakecomb/internal/format/hudi/deltalog"
-"lakecomb/internal/lock"
+	"cmp"
+	"slices"
+
+	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/format"
+	"lakecomb/internal/format/hudi/deltalog"
+	"lakecomb/internal/lock"
 )
 
 // Properties of a table.

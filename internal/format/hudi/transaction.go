@@ -22,7 +22,7 @@ type transaction struct {
 	*drafter
 	// view is the one that the work was planned on.
 	view   *View
-	job table.Job
+	job    table.Job
 	lease  *lease
 	record marker.Folder
 	// markers numbers the lists of markers.

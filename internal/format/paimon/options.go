@@ -2,6 +2,7 @@ package paimon
 
 import (
 	"slices"
+	"strings"
 
 	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/format"
@@ -55,6 +56,7 @@ func (Format) Vocabulary() format.Vocabulary {
 	return format.Vocabulary{
 		Options:   append(slices.Clone(jobOptions), statsModeOption("*")),
 		Retention: []string{optRetainMin, optRetainMax, optRetainTime, optExpireLimit, "write-only"},
+		Catalogs:  true,
 	}
 }
 
@@ -66,7 +68,7 @@ func (Format) CheckOption(key, value string) error {
 	if err != nil {
 		return err
 	}
-	if codec := c.Encoding.Compression; codec != "deflate" { // that one is for Avro files
+	if codec := c.Encoding.Compression; codec != "deflate" && codec != "zstandard" { // those are for Avro files
 		if err := parquet.CheckCompression(codec); err != nil {
 			return err
 		}

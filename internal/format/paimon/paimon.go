@@ -30,7 +30,7 @@ var (
 	_ format.Format           = Format{}
 	_ table.ManifestSorter    = (*Table)(nil)
 	_ table.Expirer           = (*Table)(nil)
-	_ table.Historian = (*Table)(nil)
+	_ table.Historian         = (*Table)(nil)
 	_ table.Sweeper           = (*Table)(nil)
 	_ table.Chores            = (*View)(nil)
 	_ table.ManifestLister    = (*View)(nil)
