@@ -39,7 +39,7 @@ func TestNothingIsDeletedWhileAProtectingRuleMatchesNothing(t *testing.T) {
 	fixture.WriteFiles(t, root, map[string]string{"lake/db.db/t/bucket-0/data-3f2b8c1e-5a47-4d09-9c6e-0b1d2e3f4a5b-0.parquet": "x"})
 	fixture.Age(t, root)
 	before := fixture.Contents(t, root)
-	const rules = "tables: [{match: '*', expire: true, orphans: true}, {match: %s, skip: true}]"
+	const rules = "tables: [{match: '*', expire: true, orphans: 1h}, {match: %s, skip: true}]"
 	for pattern, state := range map[string]string{
 		"db.t": stateSkipped, "“db.t”": stateWaitingForPolicy, "DB.T": stateWaitingForPolicy, "db.db/t": stateWaitingForPolicy,
 	} {
@@ -49,7 +49,7 @@ func TestNothingIsDeletedWhileAProtectingRuleMatchesNothing(t *testing.T) {
 			t.Errorf("%s: %+v", pattern, pass)
 		}
 	}
-	pass := maintain(t, root, "tables: [{match: '*', expire: true, orphans: true}, {match: typo, by: x}]")
+	pass := maintain(t, root, "tables: [{match: '*', expire: true, orphans: 1h}, {match: typo, by: x}]")
 	wantOutline(t, pass, "lake/db.db/t: expire orphans (in shape)")
 	if len(pass.UnmatchedRules) != 1 || pass.Runs[1].Change() != "1 file of 1 B deleted" {
 		t.Errorf("%+v", pass)

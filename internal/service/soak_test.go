@@ -54,15 +54,8 @@ func TestAServiceKeepsAWarehouseInShapeUnderAppends(t *testing.T) {
 	state := func() []service.Table {
 		var reply struct{ Tables []service.Table }
 		w := httptest.NewRecorder()
-		if s.Handler(
-			"",
-		).ServeHTTP(
-			w,
-			httptest.NewRequest("GET", "http://localhost/api/tables", nil),
-		); json.Unmarshal(
-			w.Body.Bytes(),
-			&reply,
-		) != nil {
+		s.Handler("").ServeHTTP(w, httptest.NewRequest("GET", "http://localhost/api/tables", nil))
+		if json.Unmarshal(w.Body.Bytes(), &reply) != nil {
 			t.Fatal(w.Body)
 		}
 		return reply.Tables

@@ -12,6 +12,7 @@ PAYLOAD = "org.apache.hudi.common.model."
 READ_OPTIMIZED = {"hoodie.datasource.query.type": "read_optimized"}
 # What docs/hudi-services.md tells a writer to set.
 HANDED_OVER = {"hoodie.table.services.enabled": "false", "hoodie.metadata.compact.max.delta.commits": "1000000"}
+COPY_ON_WRITE = {WRITE + "table.type": "COPY_ON_WRITE", "hoodie.table.type": "COPY_ON_WRITE"}
 COLUMNS = {
     "id": "int",
     "p": "string",

@@ -11,7 +11,8 @@ import org.apache.flink.util.*;
  * Has a Flink job add the numbers up to a last one into a table, by their remainders. The job is cancelled halfway and
  * restored from a checkpoint. Another job follows the table's changelog, and this program prints that as JSON.
  *
- * <p>Its arguments are a folder, the last number, and the table's options in SQL.
+ * <p>Its arguments are a folder, the last number, and the table's options in SQL. The property rate has the numbers
+ * for each second, and checkpoints the time between two of them.
  */
 public class Flink {
     static Path folder;
@@ -86,7 +87,7 @@ public class Flink {
 
     static JobClient startWriter(Path checkpoint) {
         Map<String, String> settings = new HashMap<>(Map.of(
-                "execution.checkpointing.interval", "400 ms",
+                "execution.checkpointing.interval", System.getProperty("checkpoints"),
                 "execution.checkpointing.dir", folder.resolve("checkpoints").toUri().toString(),
                 "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION",
                 "table.exec.sink.upsert-materialize", "NONE"));
@@ -94,7 +95,8 @@ public class Flink {
             settings.put("execution.state-recovery.path", checkpoint.toUri().toString());
         }
         TableEnvironment session = session(settings);
-        session.executeSql("create temporary table numbers (n bigint) with ('connector' = 'datagen', 'rows-per-second' = '500',"
+        session.executeSql("create temporary table numbers (n bigint) with ('connector' = 'datagen',"
+                + " 'rows-per-second' = '" + System.getProperty("rate") + "',"
                 + " 'fields.n.kind' = 'sequence', 'fields.n.start' = '1', 'fields.n.end' = '" + last + "')");
         return session.executeSql("insert into sums select n * n % 1009, n from numbers").getJobClient().get();
     }

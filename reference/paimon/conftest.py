@@ -1,8 +1,13 @@
 import itertools
+import os
 
 import engines
 import pytest
 from tables import SparkTable
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if os.environ.get("LAKECOMB_SOAK") or not item.get_closest_marker("soak")]
 
 
 @pytest.fixture(scope="session")

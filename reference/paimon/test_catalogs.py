@@ -12,7 +12,7 @@ import databases
 import engines
 import pytest
 from rivals import looping
-from service import await_runs, serving
+from serving import serving
 from tables import SparkTable, snapshot
 from workers import Temporal, await_line
 
@@ -28,13 +28,13 @@ def use_catalog(spark, name, options):
     spark.sql(f"create database {name}.db")
 
 
-def make_table(spark, catalog, warehouse, options=None):
+def make_table(spark, catalog, warehouse, options=None, files=2):
     """Gives the table, and its name within the catalog."""
     name = f"t{next(serial)}"
     table = SparkTable(spark, warehouse, name)
     table.name = f"{catalog}.db.{name}"
     table.create("id bigint, x int, p string", "p", options or {})
-    table.insert(VALUES, 0, 60, slices=2)
+    table.insert(VALUES, 0, 60, slices=files)
     return table, f"db.{name}"
 
 
@@ -108,6 +108,23 @@ def test_a_branch_is_locked_under_the_name_that_its_writer_uses(jdbc, spark, lak
     assert snapshot(table.path / "branch/branch-b")["id"] == 2 and snapshot(table.path)["id"] == 1
 
 
+def test_the_service_takes_its_catalog_from_a_rule(jdbc, spark, lakecomb, tmp_path):
+    table, name = make_table(spark, jdbc.kind, jdbc.warehouse, files=4)
+    login = {"jdbc.user": "lake", "jdbc.password": databases.PASSWORD, "warehouse": str(jdbc.warehouse)}
+    rules = [{"match": "*", "skip": True}, {"match": name, "skip": False, "catalog": jdbc.url, "catalog-options": login}]
+    (policy := tmp_path / "policy.yaml").write_text(json.dumps({"tables": rules}))
+    before, path = table.rows(), name.replace(".", ".db/")
+    jdbc.execute(f"insert into paimon_distributed_locks (lock_id, expire_time_seconds) values ('jdbc.{name}', 600)")
+    with serving(lakecomb, jdbc.warehouse, "--config", policy) as service:
+        service.await_state(path, "running")
+        page = service.fetch(f"/table?name={path}")
+        assert f"{name} --gradual" in page and databases.PASSWORD not in page
+        time.sleep(1)
+        assert snapshot(table.path)["id"] == 1 and jdbc.execute("delete from paimon_distributed_locks") == 1
+        service.await_state(path, "in shape")
+    assert table.rows() == before and snapshot(table.path)["id"] == 2
+
+
 def until_it_wins(table, statement):
     """A statement that rewrites files fails if Lakecomb replaces them first."""
     for _ in range(20):
@@ -157,7 +174,7 @@ def test_spark_and_two_loops(jdbc, spark, lakecomb, tmp_path):
 
 @pytest.mark.parametrize("jdbc", ["postgresql"], indirect=True)
 def test_the_service_commits_under_the_lock_what_a_worker_wrote(jdbc, spark, lakecomb, tmp_path):
-    table, name = make_table(spark, jdbc.kind, jdbc.warehouse, {"clustering.columns": "x"})
+    table, name = make_table(spark, jdbc.kind, jdbc.warehouse, {"clustering.columns": "x"}, files=4)
     (policy := tmp_path / "policy.yaml").write_text(f"tables: [{{match: '*', skip: true}}, {{match: {name}, skip: false}}]")
     before, temporal = table.rows(), Temporal(tmp_path / "temporal.db")
     jdbc.execute(f"insert into paimon_distributed_locks (lock_id, expire_time_seconds) values ('jdbc.{name}', 600)")
@@ -165,12 +182,12 @@ def test_the_service_commits_under_the_lock_what_a_worker_wrote(jdbc, spark, lak
         ends.callback(temporal.kill)
         worker = ends.enter_context(temporal.worker(lakecomb.binary))
         ends.callback(worker.terminate)
-        url = ends.enter_context(serving(lakecomb, *jdbc.flags, "--config", policy, "--temporal", temporal.address))
+        service = ends.enter_context(serving(lakecomb, *jdbc.flags, "--config", policy, "--temporal", temporal.address))
         for _ in range(3):
             await_line(worker, "msg=rewritten")
         time.sleep(1)
         assert snapshot(table.path)["id"] == 1 and jdbc.execute("delete from paimon_distributed_locks") == 1
-        assert [run["outcome"] for run in await_runs(url, 1)] == ["committed"]
+        assert [run["outcome"] for run in service.await_runs(1)] == ["committed"]
     assert table.rows() == before and len(table.sql(f"select * from {jdbc.kind}.db.`{table.path.name}$files`")) == 3
 
 
@@ -218,6 +235,6 @@ def test_commits_go_through_the_rest_server(rest, spark, lakecomb, monkeypatch):
     assert outcomes["committed"] and sorted(row.id for row in table.sql("select id from $t")) == list(range(150))
 
     table.insert(VALUES, 150, 210, slices=5)
-    with serving(lakecomb, "db", *flags) as address:
-        assert await_runs(address, 1)[-1]["outcome"] == "committed"
-    assert counts_of_the_server() == [("p0", 1, 70), ("p1", 1, 70), ("p2", 1, 70)]
+    with serving(lakecomb, "db", *flags) as service:
+        assert service.await_runs(1)[-1]["outcome"] == "committed"
+    assert counts_of_the_server() == [("p0", 2, 70), ("p1", 2, 70), ("p2", 2, 70)]

@@ -1,6 +1,6 @@
 // Command s3server runs SeaweedFS until its standard input ends. It prints the environment that leads
-// to it. Each line of input is a number of milliseconds to add to every request from then on, and is
-// answered with the number of requests since the last.
+// to it. Each line of input is a number of milliseconds to add to every request from then on, or -1
+// to break every connection. It is answered with the number of requests since the last.
 package main
 
 import (
@@ -24,6 +24,9 @@ func main() {
 	var requests, delay atomic.Int64
 	hook := seaweed.Hook(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		requests.Add(1)
+		if delay.Load() < 0 {
+			panic(http.ErrAbortHandler)
+		}
 		time.Sleep(time.Duration(delay.Load()) * time.Millisecond)
 		next.ServeHTTP(w, r)
 	})
