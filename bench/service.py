@@ -33,7 +33,7 @@ def idle(bench: Bench) -> None:
                 [bench.binary, "import", source, f"s3://lake/w/t{n}", *flags * (n % 2)], check=True, capture_output=True
             )
 
-        for made, tables in [(0, 100), (100, 1000)]:
+        for made, tables in [(0, 100), (100, 10_000)]:
             with ThreadPoolExecutor(4) as pool:
                 list(pool.map(create, range(made, tables)))
             command = [
@@ -50,16 +50,18 @@ def idle(bench: Bench) -> None:
             with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
                 assert service.stdout
                 url = service.stdout.readline().split()[-1]
-                await_round(url, 2)
+                await_round(url, 1)
                 engines.ask(server, 0)
-                await_round(url, 4)
+                await_round(url, 3)
                 requests = engines.ask(server, 0) / 2 / tables
                 states = {table["state"] for table in json.loads(fetch(f"{url}/api/tables"))["tables"]}
+                page = len(fetch(url).encode())
                 peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{service.pid}/status").read_text())[0]) * 1024
                 service.terminate()
             assert states == {"in shape"}
-            rows.append([f"{tables:,}", f"{requests:.2f}", f"{peak / MIB:.0f} MiB"])
-    print_table(["Tables", "Requests for each table and round (target: constant)", "Peak memory (target: under 200 MiB)"], *rows)
+            rows.append([f"{tables:,}", f"{requests:.2f}", f"{peak / MIB:.0f} MiB", f"{page / 1000:.0f} KB"])
+    targets = ["Requests for each table and round (target: constant)", "Peak memory (target: under 300 MiB)"]
+    print_table(["Tables", *targets, "Overview page (target: under 500 KB)"], *rows)
 
 
 def fetch(url: str) -> str:
@@ -69,7 +71,7 @@ def fetch(url: str) -> str:
 
 def await_round(url: str, number: int) -> None:
     while f"lakecomb_rounds_total {number}\n" not in fetch(f"{url}/metrics"):
-        time.sleep(0.2)
+        time.sleep(1)
 
 
 def workers(bench: Bench) -> None:

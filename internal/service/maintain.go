@@ -43,6 +43,11 @@ func (s *Service) Maintain(ctx context.Context, options PassOptions) (*Pass, err
 		return nil, err
 	}
 	s.round(ctx, tables)
+	for _, t := range tables { // so that their turns are the same in a dry run, whichever was looked at first
+		if len(t.due) > 0 {
+			t.dueSince = s.lastRound
+		}
+	}
 	pass := &Pass{DryRun: options.DryRun, UnmatchedRules: append([]policy.Unmatched{}, s.unmatched...)}
 	if options.DryRun {
 		s.foresee(tables, pass)

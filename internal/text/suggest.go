@@ -48,7 +48,7 @@ func Misspelt(word string, choices []string) (string, bool) {
 
 // Enumerate lists names in quotes, and leaves out the end of a long list.
 func Enumerate(names []string) string {
-	const most = 20
+	const most = 32
 	quoted := make([]string, min(len(names), most))
 	for i := range quoted {
 		quoted[i] = fmt.Sprintf("%q", names[i])

@@ -24,7 +24,9 @@ KINDS = {
 
 def main(folder, seconds):
     deadline = time.monotonic() + seconds
-    spark = engines.start_hudi(RELEASE, folder, "2g", engines.QUICK | {"spark.master": "local[1]", "spark.sql.shuffle.partitions": "1"})
+    spark = engines.start_hudi(
+        RELEASE, folder, "2g", engines.QUICK | {"spark.master": "local[1]", "spark.sql.shuffle.partitions": "1"}
+    )
     tables = {name: Stream(HudiTable(spark, folder, name, None), LOCKED | kind[2], kind[0]) for name, kind in KINDS.items()}
     models = {name: {} for name in KINDS}
     lap = 0

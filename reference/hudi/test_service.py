@@ -6,7 +6,6 @@ from serving import serving
 from streams import COPY_ON_WRITE, EVERYTHING, Stream
 
 
-
 @pytest.mark.modern
 def test_no_upsert_into_a_lone_file_group_fails_beside_the_service(new_table, lakecomb, tmp_path):
     table = Stream(new_table(), COPY_ON_WRITE | LOCKED)

@@ -106,7 +106,12 @@ def busy(lakecomb, shared_tables, tmp_path_factory):
     (folder / "writer.properties").write_text("hoodie.parquet.compression.codec=zstd\n")
     rules = [
         {"match": "sales.stock", "idle": "1h"},
-        {"match": "sales.trips", "by": "pickup", "expire": True, "options": {"snapshot.num-retained.min": 2, "snapshot.num-retained.max": 2}},
+        {
+            "match": "sales.trips",
+            "by": "pickup",
+            "expire": True,
+            "options": {"snapshot.num-retained.min": 2, "snapshot.num-retained.max": 2},
+        },
         {"match": "hudi/orders", "by": "x", "lock": "filesystem", "props": "writer.properties", "pause": True},
     ]
     (folder / "policy.yaml").write_text(json.dumps({"tables": rules}))

@@ -92,14 +92,22 @@ def test_a_soak(new_table, spark, warehouse, lakecomb, tmp_path):
     tables = [new_table("id bigint, x int", None, kind) for kind in PAIMON_KINDS]
     (policy := tmp_path / "policy.yaml").write_text(json.dumps({"tables": RULES}))
     reference = engines.ROOT / "reference"
-    hudi_command = [engines.JARS.parent / "venv-hudi/bin/python", reference / "hudi/soak_writer.py", warehouse / "hudi", str(seconds)]
+    hudi_command = [
+        engines.JARS.parent / "venv-hudi/bin/python",
+        reference / "hudi/soak_writer.py",
+        warehouse / "hudi",
+        str(seconds),
+    ]
     hudi_environment = {key: value for key, value in os.environ.items() if "SPARK" not in key}
     hudi_environment |= {"PYTHONPATH": str(reference), "HUDI_RELEASE": "1.2.0"}
 
     with ExitStack() as ends:
         log = ends.enter_context((tmp_path / "log").open("w"))
         flink_options = {"bucket": 2, "changelog-producer": "lookup", "deletion-vectors.enabled": "true"}
-        writers = [flink.start(warehouse, 10 * seconds, flink_options, 10, 5000), subprocess.Popen(hudi_command, env=hudi_environment)]
+        writers = [
+            flink.start(warehouse, 10 * seconds, flink_options, 10, 5000),
+            subprocess.Popen(hudi_command, env=hudi_environment),
+        ]
         for writer in writers:
             ends.callback(writer.kill)
         models = ends.enter_context(ThreadPoolExecutor()).submit(write_paimon, tables, time.monotonic() + seconds)
