@@ -70,19 +70,22 @@ func Summarize(ctx context.Context, handle format.Handle, checkFiles bool) (*Sum
 	return s, err
 }
 
+// wantedFile has the sizes that a sound file may have.
+type wantedFile struct {
+	path        string
+	least, most int64
+}
+
 // checkPresent lists each folder once.
 func checkPresent(ctx context.Context, handle format.Handle, files []table.DataFile) error {
-	const anySize = -1 // a writer may be adding to a log
-	wanted := map[string][]table.StoredFile{}
-	want := func(name string, size int64) {
-		wanted[path.Dir(name)] = append(wanted[path.Dir(name)], table.StoredFile{Path: name, Size: size})
-	}
+	wanted := map[string][]wantedFile{}
+	want := func(file wantedFile) { wanted[path.Dir(file.path)] = append(wanted[path.Dir(file.path)], file) }
 	for _, file := range files {
 		if file.HasBase() {
-			want(file.Path, file.Size)
+			want(wantedFile{file.Path, max(file.Size, file.Committed), file.Size})
 		}
 		for _, log := range file.Logs.All() {
-			want(log.Path, anySize)
+			want(wantedFile{log.Path, log.Committed, math.MaxInt64}) // a writer may be adding to it
 		}
 	}
 	dirs := slices.Sorted(maps.Keys(wanted))
@@ -96,12 +99,12 @@ func checkPresent(ctx context.Context, handle format.Handle, files []table.DataF
 			listed[entry.Name] = entry
 		}
 		for _, file := range wanted[dirs[i]] {
-			entry, found := listed[path.Base(file.Path)]
+			entry, found := listed[path.Base(file.path)]
 			if !found {
-				return &storage.FileError{Name: file.Path, Cause: fs.ErrNotExist}
+				return &storage.FileError{Name: file.path, Cause: fs.ErrNotExist}
 			}
-			if file.Size != anySize && !entry.Link && entry.Size != file.Size {
-				return fmt.Errorf("%s: truncated or damaged: it has %d bytes, but should have %d", file.Path, entry.Size, file.Size)
+			if !entry.Link && (entry.Size < file.least || entry.Size > file.most) {
+				return fmt.Errorf("%s: truncated or damaged: it has %d bytes, but should have %d", file.path, entry.Size, file.least)
 			}
 		}
 		return nil

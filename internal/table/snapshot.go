@@ -61,6 +61,8 @@ type DataFile struct {
 	Path string `json:"path"`
 	Slot *Slot  `json:"slot"`
 	Size int64  `json:"size"`
+	// Committed is the size that its commit states, where Size may be that of a listing. It is zero if it is not known.
+	Committed int64 `json:"-"`
 	// Rows is negative if only the file itself tells.
 	Rows     int64     `json:"rows"`
 	SchemaID int64     `json:"schema_id"`

@@ -110,7 +110,8 @@ def test_the_alerts_and_the_dashboard_against_real_metrics(lakecomb, shared_tabl
     warehouse, policy = tmp_path / "warehouse", tmp_path / "policy.yaml"
     import_small_files(lakecomb, tmp_path, warehouse / "plain")
     lakecomb("demo", warehouse / "keyed", "--primary-key")
-    zipfile.ZipFile(shared_tables / "hudi" / "mor_v8_trips_8i3u1d.zip").extractall(warehouse)
+    zipfile.ZipFile(shared_tables / "hudi" / "mor_v8_trips_8i3u1d.zip").extractall(tmp_path / "unpacked")
+    (tmp_path / "unpacked" / "v8_trips_8i3u1d").rename(warehouse / "logs")
     policy.write_text("")
     with serving(lakecomb, warehouse, "--config", policy) as service:
         service.await_runs(1)

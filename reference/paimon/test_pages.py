@@ -44,7 +44,8 @@ def check_fit(page, name):
         if folder := os.environ.get("LAKECOMB_SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-        cut = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().left < 0).map(e => e.innerText)"
+        is_cut = "e => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().left < 0"
+        cut = f"all => all.filter({is_cut}).map(e => e.innerText)"
         assert page.locator(".x-ticks span, .y-ticks span, .x-name, code").evaluate_all(cut) == []
 
 
@@ -100,7 +101,7 @@ def busy(lakecomb, shared_tables, tmp_path_factory):
         shutil.copytree(small, warehouse / f"web.db/events_{n:03}")
     import_small_files(lakecomb, folder, warehouse / "hudi/orders", "--format", "hudi")
     zipfile.ZipFile(shared_tables / "hudi" / "mor_v8_trips_8i3u1d.zip").extractall(folder / "unpacked")
-    next((folder / "unpacked").iterdir()).rename(warehouse / "hudi/rides")
+    (folder / "unpacked" / "v8_trips_8i3u1d").rename(warehouse / "hudi/rides")
     lakecomb("demo", warehouse / "sales.db/accounts", "--primary-key")
     lakecomb("demo", warehouse / "sales.db/trips")
     (folder / "writer.properties").write_text("hoodie.parquet.compression.codec=zstd\n")
@@ -148,7 +149,7 @@ def test_the_list_can_be_searched_filtered_ordered_and_skipped(busy, page):
     expect(page.get_by_role("link", name="Next")).to_be_focused()
 
     page.get_by_label("Order").select_option("size")
-    page.get_by_label("Name").fill("SALES.db/t")
+    page.get_by_role("searchbox").fill("SALES.db/t")
     page.keyboard.press("Enter")
     expect(names).to_have_text(["sales.db/trips"])
     page.goto(busy.url)
@@ -163,10 +164,10 @@ def test_the_list_can_be_searched_filtered_ordered_and_skipped(busy, page):
 @pytest.mark.parametrize(
     "name, part, text",
     [
-        ("sales.db/returns", ".box.bad", "snapshot-1"),
+        ("sales.db/returns", "main .box.bad", "snapshot-1"),
         ("sales.db/accounts", "#levels", "sorted run"),
         ("sales.db/trips", ".plot.flat >> nth=0", "pickup"),
-        ("hudi/rides", "#logs", "san_francisco"),
+        ("hudi/rides", "#logs", "sao_paulo"),
     ],
 )
 def test_a_tables_page_shows_what_matters_for_it(busy, page, name, part, text):

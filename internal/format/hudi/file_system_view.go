@@ -39,6 +39,8 @@ type fileSlice struct {
 	slice.Slice
 	// rows is that of the base file, or negative if its commit has been archived.
 	rows int64
+	// committed is the size of the base file by its commit, or zero if that has been archived.
+	committed int64
 	// listed is set if an active commit names the base file.
 	listed, replaced bool
 	// stated has the greatest size that an active commit gives each log, and changed is the newest such commit.

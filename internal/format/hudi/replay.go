@@ -164,6 +164,7 @@ func (r replay) write(group [2]string, instant *timeline.Instant, stat timeline.
 	switch {
 	case s != nil && s.Base.Name == file.Name:
 		s.listed = true
+		s.committed = stat.Size
 		if stat.Errors == 0 {
 			s.rows = stat.Rows
 		}

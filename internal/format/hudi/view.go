@@ -189,6 +189,7 @@ func (v *View) dataFile(slot *table.Slot, s *fileSlice, clock timeline.Clock) ta
 		return file
 	}
 	file.Path, file.SchemaID = path.Join(slot.Dir, s.Base.Name), v.schema.idAt(s.Base.Instant)
+	file.Committed = s.committed
 	file.Created, _ = clock.Parse(s.Base.Instant)
 	if isClustered(s.Base) {
 		file.Mark, file.Recipe = markOf(s.Base.Token)
