@@ -2,7 +2,6 @@ package compact
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -90,7 +89,7 @@ func (p *LogPlan) describe() *Result {
 	result.After = result.Before
 	for _, file := range p.busy {
 		if file.Logs != nil {
-			result.Skip(file.Path, fmt.Sprintf("its partition was written to in the last %s", p.options.Idle), summary.Idle)
+			result.Skip(file.Path, summary.NotIdle(p.options.Idle), summary.Idle)
 		}
 	}
 	return result

@@ -2,7 +2,6 @@ package compact
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -45,7 +44,7 @@ func (p *Plan) describe() *Result {
 		result.ExpectedGain += Gain(compaction)
 	}
 	for _, file := range p.busy {
-		result.Skip(file.Path, fmt.Sprintf("its partition was written to in the last %s", p.options.Idle), summary.Idle)
+		result.Skip(file.Path, summary.NotIdle(p.options.Idle), summary.Idle)
 	}
 	var waiting []table.DataFile
 	for _, left := range p.postponed {

@@ -82,7 +82,7 @@ func (p *Plan) groupNotices() (notices []string) {
 }
 
 func whyBusy(o Options) string {
-	return fmt.Sprintf("its partition was written to in the last %s", o.Idle)
+	return summary.NotIdle(o.Idle)
 }
 
 // leftFrom returns the size from which the plan leaves a file for its size alone.

@@ -59,6 +59,9 @@ func palette() color.Palette {
 	return colours
 }
 
+// spreads reports whether a plane has more than one value on some axis, and so anything to show.
+func spreads(plane *lakecomb.Plane) bool { return len(plane.X.Ticks) > 1 || len(plane.Y.Ticks) > 1 }
+
 // cells returns a stretch of an axis as at least one whole cell.
 func cells(from, to float32) (first, end int) {
 	first = max(0, min(side-1, int(from*side+0.5)))
@@ -82,7 +85,7 @@ func newPlot(plane *lakecomb.Plane, title, noun string) (*plot, error) {
 		grid[top][right]--
 		grid[bottom][left]--
 		grid[bottom][right]++
-		if len(plane.Boxes) <= maxOutlines && (!p.Flat() || len(plane.Boxes) <= maxRowOutlines) {
+		if len(plane.Boxes) <= maxOutlines {
 			fmt.Fprintf(&outlines, "M%d %dH%dV%dH%dz", left, top, right, bottom, left)
 		}
 	}
@@ -108,6 +111,9 @@ func newPlot(plane *lakecomb.Plane, title, noun string) (*plot, error) {
 	p.Depth = p.Depth / max(1, covered)
 	if p.Flat() {
 		p.Depth = meanOfCovered(columnDepths[:])
+		if len(plane.Boxes) > maxRowOutlines && p.Depth > 2 { // short, pale rows are hard to see without them
+			p.Outlines = ""
+		}
 	}
 	return p, err
 }

@@ -37,6 +37,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"clock":       func(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05") },
 	"now":         time.Now,
 	"percent":     func(share float64) string { return fmt.Sprintf("%.2f", 100*share) },
+	"spreads":     spreads,
 	"plot":        newPlot,
 	"refresh":     func() template.JS { return template.JS(refresh) },
 	"refreshHash": refreshHash,

@@ -2,6 +2,7 @@
 package summary
 
 import (
+	"strings"
 	"time"
 
 	"lakecomb/internal/table"
@@ -89,4 +90,16 @@ func (t *Totals) count(sign int, file table.DataFile, smallFileSize int64) {
 	}
 	t.Rows += int64(sign) * (file.Rows - file.Deleted)
 	t.DeletedRows += int64(sign) * file.Deleted
+}
+
+// NotIdle is the reason that goes with the cause [Idle]. It spells the age as it is typed: 1h, not 1h0m0s.
+func NotIdle(idle time.Duration) string {
+	age := idle.String()
+	if idle >= time.Minute && idle%time.Minute == 0 {
+		age = strings.TrimSuffix(age, "0s")
+	}
+	if idle >= time.Hour && idle%time.Hour == 0 {
+		age = strings.TrimSuffix(age, "0m")
+	}
+	return "its partition was written to in the last " + age
 }

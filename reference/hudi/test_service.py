@@ -15,7 +15,7 @@ def test_no_upsert_into_a_lone_file_group_fails_beside_the_service(new_table, la
     with serving(lakecomb, table, "--config", policy) as service:
         for _ in range(200 if EVERYTHING else 4):
             table.write("upsert", keys)
-        service.await_state(table.name, "in shape")
+        service.await_state(".", "in shape")
         assert service.runs() == []
     assert table.ids() == list(keys)
 

@@ -78,7 +78,7 @@ def test_airflow_runs_the_example(lakecomb, tmp_path):
 
 
 def promtool(*args, text=None):
-    done = subprocess.run([CACHE / "prometheus" / "bin" / "promtool", *args], input=text, capture_output=True, text=True)
+    done = subprocess.run([CACHE / "prometheus/usr/bin/promtool", *args], input=text, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
