@@ -73,10 +73,25 @@ func TestTheHistoryTellsWhatEachVersionWas(t *testing.T) {
 			fixture.Must(r.table.Optimize(t.Context(), lakecomb.OptimizeOptions{By: []string{"x"}, Full: true}))
 			r.note()
 		}
-		if made := fmt.Sprintf("%+v", r.check(12).Lakecomb); !strings.HasPrefix(made, "&{Command:optimize Layout:sort By:[x] Order: TargetFileSize:32768 Full:true") {
+		if made := fmt.Sprintf(
+			"%+v",
+			r.check(12).Lakecomb,
+		); !strings.HasPrefix(
+			made,
+			"&{Command:optimize Layout:sort By:[x] Order: TargetFileSize:32768 Full:true",
+		) {
 			t.Errorf("%s: %s", f.Name(), made)
 		}
-		fixture.Must(record(t, h.Dir, lakecomb.OpenOptions{Properties: formattest.KeepOne}).table.Expire(t.Context(), lakecomb.ExpireOptions{}))
+		fixture.Must(
+			record(
+				t,
+				h.Dir,
+				lakecomb.OpenOptions{Properties: formattest.KeepOne},
+			).table.Expire(
+				t.Context(),
+				lakecomb.ExpireOptions{},
+			),
+		)
 		r.check(1)
 	}
 }

@@ -45,7 +45,16 @@ func Import(ctx context.Context, source, location string, options ImportOptions)
 		return nil, err
 	}
 	return &ImportResult{
-		Format: r.Format, Version: r.Version, SourceFiles: r.SourceFiles, Files: r.Files, Partitions: r.Partitions,
-		Rows: r.Rows, Bytes: r.Bytes, Skipped: convertAll(r.Skipped, func(file ingest.Skipped) Skipped { return Skipped{Path: file.Path, Reason: file.Reason} }),
+		Format:      r.Format,
+		Version:     r.Version,
+		SourceFiles: r.SourceFiles,
+		Files:       r.Files,
+		Partitions:  r.Partitions,
+		Rows:        r.Rows,
+		Bytes:       r.Bytes,
+		Skipped: convertAll(
+			r.Skipped,
+			func(file ingest.Skipped) Skipped { return Skipped{Path: file.Path, Reason: file.Reason} },
+		),
 	}, nil
 }

@@ -196,7 +196,11 @@ func openFlags(command *cobra.Command, options *lakecomb.OpenOptions) {
 		"o",
 		"override one of the table's options, by the format's own name (repeatable)",
 	)
-	flags.Var(&propertiesValue{into: &options.Properties}, "props", "read options from a file in Java's properties syntax; -o beats them")
+	flags.Var(
+		&propertiesValue{into: &options.Properties},
+		"props",
+		"read options from a file in Java's properties syntax; -o beats them",
+	)
 	flags.Var(
 		textFlag("URL", &options.Catalog),
 		"catalog",

@@ -114,7 +114,12 @@ func (p *page) maintained(t service.Table, runs []service.Run, dryRun bool) {
 		}
 	}
 	for _, job := range t.WouldRun {
-		p.line("  would run %s: %s of %s", job.Command, text.Count(job.Files, "file"), text.FormatSize(job.Bytes+job.BytesDeleted))
+		p.line(
+			"  would run %s: %s of %s",
+			job.Command,
+			text.Count(job.Files, "file"),
+			text.FormatSize(job.Bytes+job.BytesDeleted),
+		)
 		for _, notice := range job.Notices {
 			p.line("    notice: %s", notice)
 		}

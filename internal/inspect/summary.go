@@ -104,7 +104,12 @@ func checkPresent(ctx context.Context, handle format.Handle, files []table.DataF
 				return &storage.FileError{Name: file.path, Cause: fs.ErrNotExist}
 			}
 			if !entry.Link && (entry.Size < file.least || entry.Size > file.most) {
-				return fmt.Errorf("%s: truncated or damaged: it has %d bytes, but should have %d", file.path, entry.Size, file.least)
+				return fmt.Errorf(
+					"%s: truncated or damaged: it has %d bytes, but should have %d",
+					file.path,
+					entry.Size,
+					file.least,
+				)
 			}
 		}
 		return nil

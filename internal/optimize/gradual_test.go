@@ -37,7 +37,10 @@ func TestTinyCommitsLeaveALargeFileAloneAndAreMergedInTiers(t *testing.T) {
 			}
 			times := float64(appended+written) / float64(appended)
 			t.Logf("%s by %v: each byte is written %.2f times, in at most %d files", f.Name(), by, times, mostFiles)
-			kept := slices.ContainsFunc(formattest.LiveFiles(t, h.Table), func(file table.DataFile) bool { return file.Path == large })
+			kept := slices.ContainsFunc(
+				formattest.LiveFiles(t, h.Table),
+				func(file table.DataFile) bool { return file.Path == large },
+			)
 			if !kept || times > 6 || mostFiles > 20 || !h.HoldsItsModel() {
 				t.Errorf("%s by %v: the large file is kept: %v", f.Name(), by, kept)
 			}

@@ -97,7 +97,8 @@ var usualDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
 func checkDatesAsText(where predicate.Predicate, snapshot *table.Snapshot, slots []*table.Slot) error {
 	for _, column := range where.DatesAsText() {
 		position := slices.Index(snapshot.PartitionColumns, column)
-		if len(slots) > 0 && !slices.ContainsFunc(slots, func(s *table.Slot) bool { return usualDate.Match(s.Values[position].Bytes) }) {
+		if len(slots) > 0 &&
+			!slices.ContainsFunc(slots, func(s *table.Slot) bool { return usualDate.Match(s.Values[position].Bytes) }) {
 			return table.Usagef(
 				"column %q has values such as %q; spell the date as it does, as in date_format(current_date, 'yyyyMMdd')",
 				snapshot.Schema[column].Name, slots[len(slots)-1].Values[position].Bytes)

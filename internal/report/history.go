@@ -138,7 +138,11 @@ func (t Table) Charts() (charts []chart) {
 		}
 		if len(values) > 0 && slices.Max(values) > 0 {
 			drawn := newChart(commits[first:], values)
-			drawn.Title, drawn.Now, drawn.Most = figure.title, figure.format(values[len(values)-1]), figure.format(slices.Max(values))
+			drawn.Title, drawn.Now, drawn.Most = figure.title, figure.format(
+				values[len(values)-1],
+			), figure.format(
+				slices.Max(values),
+			)
 			charts = append(charts, drawn)
 		}
 	}

@@ -134,16 +134,33 @@ func largest(figure func(TableRow) int64) func(a, b TableRow) int {
 
 var orders = []order{
 	{
-		"need", "Need", "Problems come first, then tables with work to do. Within a state, those that would gain most come first.",
+		"need",
+		"Need",
+		"Problems come first, then tables with work to do. Within a state, those that would gain most come first.",
 		func(_, _ TableRow) int { return 0 },
 	},
 	{"name", "Name", "In the order of their names.", func(a, b TableRow) int { return strings.Compare(a.Name, b.Name) }},
 	{"size", "Size", "The largest come first.", largest(func(t TableRow) int64 { return t.Bytes })},
 	{"files", "Files", "Those with the most files come first.", largest(func(t TableRow) int64 { return int64(t.Files) })},
-	{"small", "Small files", "Those with the most small files come first.", largest(func(t TableRow) int64 { return int64(t.SmallFiles) })},
-	{"runs", "Sorted runs", "Those with the most sorted runs come first.", largest(func(t TableRow) int64 { return int64(t.SortedRuns) })},
+	{
+		"small",
+		"Small files",
+		"Those with the most small files come first.",
+		largest(func(t TableRow) int64 { return int64(t.SmallFiles) }),
+	},
+	{
+		"runs",
+		"Sorted runs",
+		"Those with the most sorted runs come first.",
+		largest(func(t TableRow) int64 { return int64(t.SortedRuns) }),
+	},
 	{"logs", "Logs", "Those with the most bytes of logs come first.", largest(func(t TableRow) int64 { return t.LogBytes })},
-	{"due", "To rewrite", "Those with the most bytes to rewrite come first.", largest(func(t TableRow) int64 { return t.PendingBytes })},
+	{
+		"due",
+		"To rewrite",
+		"Those with the most bytes to rewrite come first.",
+		largest(func(t TableRow) int64 { return t.PendingBytes }),
+	},
 }
 
 const tablesOnPage = 50
@@ -160,7 +177,10 @@ type list struct {
 // List applies the choice.
 func (o Overview) List() list {
 	choice := o.Choice
-	l := list{Orders: orders, Order: orders[max(0, slices.IndexFunc(orders, func(o order) bool { return o.Key == choice.Order }))]}
+	l := list{
+		Orders: orders,
+		Order:  orders[max(0, slices.IndexFunc(orders, func(o order) bool { return o.Key == choice.Order }))],
+	}
 	search := strings.ToLower(choice.Search)
 	for _, t := range o.Tables {
 		name := strings.ToLower(t.Name)

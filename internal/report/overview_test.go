@@ -15,7 +15,10 @@ func manyTables(query string) Overview {
 	o := Overview{Live: true, Choice: ParseChoice(fixture.Must(url.ParseQuery(query)))}
 	o.Tables = append(o.Tables, TableRow{Name: "db.db/broken", State: "unreadable", Tone: Bad})
 	for i := range 10_000 {
-		o.Tables = append(o.Tables, TableRow{Name: fmt.Sprint("db.db/t", i), State: "in shape", Totals: &lakecomb.Totals{Files: i}})
+		o.Tables = append(
+			o.Tables,
+			TableRow{Name: fmt.Sprint("db.db/t", i), State: "in shape", Totals: &lakecomb.Totals{Files: i}},
+		)
 	}
 	return o
 }

@@ -142,8 +142,11 @@ func (a *assessor) planCompaction(ctx context.Context) error {
 		a.mergesLogs = planned.MergesLogs
 		a.note(Job{Command: jobCompact}, planned.Result, planned.Job)
 	case planned.MergesLogs:
-		a.obstruct(stateLeftToWriters, "its writers may compact it",
-			"To take that over, switch their table services off, and give hoodie.table.services.enabled: false among the options.")
+		a.obstruct(
+			stateLeftToWriters,
+			"its writers may compact it",
+			"To take that over, switch their table services off, and give hoodie.table.services.enabled: false among the options.",
+		)
 	default:
 		a.obstruct(stateLeftToWriters, "its writers compact it",
 			"To take that over, set write-only=true in the table, and restart its writers.")

@@ -71,6 +71,14 @@ func TestLevelsAndLogsAreDrawnAndMeasured(t *testing.T) {
 	logged := s.await("logged", stateLeftToWriters)
 	s.shows("/table?name=keyed", "<h2>Levels", "<b>Sorted runs</b> <span>3 now")
 	s.shows("/table?name=logged", "Logs that wait for compaction", "<b>Logs</b>")
-	s.shows("/metrics", `lakecomb_table_sorted_runs{table="keyed"} 3`, `!lakecomb_table_sorted_runs{table="logged"}`,
-		fmt.Sprintf(`lakecomb_table_log_bytes{table="logged"} %d`, logged.LogBytes), `lakecomb_table_last_success_age_seconds{table="keyed"}`)
+	s.shows(
+		"/metrics",
+		`lakecomb_table_sorted_runs{table="keyed"} 3`,
+		`!lakecomb_table_sorted_runs{table="logged"}`,
+		fmt.Sprintf(
+			`lakecomb_table_log_bytes{table="logged"} %d`,
+			logged.LogBytes,
+		),
+		`lakecomb_table_last_success_age_seconds{table="keyed"}`,
+	)
 }

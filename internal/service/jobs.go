@@ -83,7 +83,11 @@ func (s *Service) runJob(ctx context.Context, t *watched, job Job) (Run, error) 
 	run := Run{Table: t.name, Command: job.Command, Started: time.Now()}
 	err := guarded(func() error { return execute(ctx, t, job, &run) })
 	if err != nil && errors.Is(context.Cause(ctx), errTimeLimit) {
-		stopped := fmt.Sprintf("%s was stopped at its time limit of %s", job.Command, text.FormatAge(t.policy.TimeLimit.Seconds()))
+		stopped := fmt.Sprintf(
+			"%s was stopped at its time limit of %s",
+			job.Command,
+			text.FormatAge(t.policy.TimeLimit.Seconds()),
+		)
 		if run.Outcome == outcomeCommitted {
 			run.Notices = append(run.Notices, stopped+"; a later run does the rest")
 			err = nil

@@ -36,7 +36,11 @@ func TestSnapshotsExpireOnlyWhereThatIsAsked(t *testing.T) {
 func TestNothingIsDeletedWhileAProtectingRuleMatchesNothing(t *testing.T) {
 	root := newWarehouse(t, "lake/db.db/t")
 	maintain(t, root, "")
-	fixture.WriteFiles(t, root, map[string]string{"lake/db.db/t/bucket-0/data-3f2b8c1e-5a47-4d09-9c6e-0b1d2e3f4a5b-0.parquet": "x"})
+	fixture.WriteFiles(
+		t,
+		root,
+		map[string]string{"lake/db.db/t/bucket-0/data-3f2b8c1e-5a47-4d09-9c6e-0b1d2e3f4a5b-0.parquet": "x"},
+	)
 	fixture.Age(t, root)
 	before := fixture.Contents(t, root)
 	const rules = "tables: [{match: '*', expire: true, orphans: 1h}, {match: %s, skip: true}]"
@@ -84,7 +88,11 @@ func TestARuleThatSuitsNoneOfItsTablesIsCaughtWithItsLine(t *testing.T) {
 func TestOnePolicyServesBothFormats(t *testing.T) {
 	root := newWarehouse(t, "paimon")
 	addTable(t, root+"/hudi", lakecomb.ImportOptions{Format: "hudi"})
-	pass := maintain(t, root, "tables: [{match: '*', lock: filesystem, options: {file.compression: gzip}}, {format: hudi, by: fare}]")
+	pass := maintain(
+		t,
+		root,
+		"tables: [{match: '*', lock: filesystem, options: {file.compression: gzip}}, {format: hudi, by: fare}]",
+	)
 	wantOutline(t, pass, "hudi: optimize (in shape); paimon: optimize (in shape)")
 	for name, want := range map[string]string{"hudi": "[fare] map[]", "paimon": "[] map[file.compression:gzip]"} {
 		handle := fixture.Must(lakecomb.Open(t.Context(), root+"/"+name, lakecomb.OpenOptions{}))
@@ -124,7 +132,11 @@ func TestAHudiTablesServicesAreTakenOverOnlyWhereTheyAreHandedOver(t *testing.T)
 	addLogged(t, root+"/busy", 35)
 	addLogged(t, root+"/left", 35)
 	before := fixture.Contents(t, root+"/busy")
-	pass := maintain(t, root, `tables: [{match: "*", expire: true}, {match: left, options: {hoodie.table.services.enabled: false}}]`)
+	pass := maintain(
+		t,
+		root,
+		`tables: [{match: "*", expire: true}, {match: left, options: {hoodie.table.services.enabled: false}}]`,
+	)
 	if got := outline(pass); !strings.HasPrefix(got, "busy: (left to writers); left: compact expire") {
 		t.Error(got)
 	}

@@ -114,7 +114,10 @@ func (s *Service) foresee(tables []*watched, pass *Pass) {
 	for _, t := range tables {
 		s.queue.overBudget = overBudget && !taken[t]
 		shown := s.describe(t, now)
-		shown.WouldRun = slices.DeleteFunc(slices.Clone(t.due), func(job Job) bool { return !taken[t] || !t.mayRun(job, now, held) })
+		shown.WouldRun = slices.DeleteFunc(
+			slices.Clone(t.due),
+			func(job Job) bool { return !taken[t] || !t.mayRun(job, now, held) },
+		)
 		for _, job := range shown.WouldRun {
 			pass.Bytes += job.Bytes
 			pass.BytesDeleted += job.BytesDeleted

@@ -28,7 +28,10 @@ func (s *Service) overview(choice report.Choice) report.Overview {
 		addProblem("The tables could not be listed: "+troubles.listing.Error(), nextStep(troubles.listing))
 	}
 	if troubles.reload != nil {
-		addProblem("The policy was not reloaded, and the old one still holds: "+troubles.reload.Error(), "Correct it and reload again.")
+		addProblem(
+			"The policy was not reloaded, and the old one still holds: "+troubles.reload.Error(),
+			"Correct it and reload again.",
+		)
 	}
 	for _, rule := range troubles.unmatched {
 		addProblem("In the policy, "+rule.String(), "Correct or remove the rule, and reload the policy.")

@@ -93,7 +93,8 @@ func TestAServiceKeepsAWarehouseInShapeUnderAppends(t *testing.T) {
 	if stop(); running.Wait() != nil {
 		t.Fatal(running.Wait())
 	}
-	if found := state(); found[0].Name != "t0" || found[0].State != "unreadable" || found[0].Failures > 16 || found[1].Failures > 0 {
+	if found := state(); found[0].Name != "t0" || found[0].State != "unreadable" || found[0].Failures > 16 ||
+		found[1].Failures > 0 {
 		t.Errorf("%+v", found[:2])
 	}
 	for i, table := range tables[1:] {

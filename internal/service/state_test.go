@@ -33,7 +33,12 @@ func TestEachKindOfWaitIsItsOwnState(t *testing.T) {
 func TestATableThatOneJobRefusesIsNotInShape(t *testing.T) {
 	root := newWarehouse(t, "a")
 	schema := filepath.Join(root, "a", "schema", "schema-0")
-	changed := strings.Replace(fixture.ReadText(root, "a/schema/schema-0"), `"snapshot.num-retained.min"`, `"row-tracking.enabled": "true", "snapshot.num-retained.min"`, 1)
+	changed := strings.Replace(
+		fixture.ReadText(root, "a/schema/schema-0"),
+		`"snapshot.num-retained.min"`,
+		`"row-tracking.enabled": "true", "snapshot.num-retained.min"`,
+		1,
+	)
 	must(t, os.WriteFile(schema, []byte(changed), 0o600))
 	for policy, state := range map[string]string{"expire: true": statePartlySupported, "manifests: false": stateUnsupported} {
 		a := maintain(t, root, "tables: [{match: a, "+policy+"}]").Tables[0]

@@ -11,6 +11,7 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from statistics import mean
 
 import engines
 import flink
@@ -116,12 +117,14 @@ def test_a_soak(new_table, spark, warehouse, lakecomb, tmp_path):
             lambda: models.done() and all(writer.poll() is not None for writer in writers),
         )
 
-    peaks = {name: (max(seen[: len(seen) // 2]), max(seen[len(seen) // 2 :])) for name, seen in counts.items()}
-    print(f"the most files in the first half, and in the second: {peaks}")
+    # A peak would only tell how long the service was dead.
+    means = {name: (mean(seen[: len(seen) // 2]), mean(seen[len(seen) // 2 :])) for name, seen in counts.items()}
+    for name, (early, late) in means.items():
+        print(f"{name}: {early:.1f} files in the first half, {late:.1f} in the second, {max(counts[name])} at most")
     assert [writer.returncode for writer in writers] == [0, 0] and not failures
     lakecomb("maintain", warehouse, "--config", policy)
     flink.check_rows_and_changelog(spark, warehouse, 10 * seconds)
     for table, model in zip(tables, models.result(), strict=True):
         assert sorted(map(tuple, table.sql("select id, x from $t"))) == sorted(model.items()), table
-    # Without upkeep the counts would double. Each further tier of small files may add three.
-    assert len(peaks) == 20 and {name: peak for name, peak in peaks.items() if peak[1] > 1.25 * peak[0] + 3} == {}
+    # Without upkeep the means would treble. Each further tier of small files may add three.
+    assert len(means) == 20 and [name for name, (early, late) in means.items() if late > 1.25 * early + 3] == []

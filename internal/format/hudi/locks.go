@@ -86,7 +86,11 @@ func (v *View) CheckLock(ctx context.Context) error {
 				"Move every writer to StorageBasedLockProvider or FileSystemBasedLockProvider, or stop them all while Lakecomb runs with OpenOptions.Lock=none",
 			l.provider)
 	case l.provider != "" && l.locked() && l.kind != kindOfProvider[l.provider]:
-		return table.Usagef("the writers take the lock of %s, which OpenOptions.Lock=%s would not keep out; leave that out", l.provider, l.kind)
+		return table.Usagef(
+			"the writers take the lock of %s, which OpenOptions.Lock=%s would not keep out; leave that out",
+			l.provider,
+			l.kind,
+		)
 	case l.kind != "":
 		_, err := v.providers(ctx)
 		return err
