@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -59,7 +60,7 @@ func Parse(file string, data []byte) (c Config, err error) {
 	return c, err
 }
 
-// syntaxMistake names the line, and the usual cause where the mistake is at a star.
+// syntaxMistake names the line, and a usual cause if that line or the one before has one.
 func syntaxMistake(data []byte, err error) error {
 	var failure *yaml.LoadError
 	if !errors.As(err, &failure) {
@@ -70,10 +71,22 @@ func syntaxMistake(data []byte, err error) error {
 		line = 1 + bytes.Count(data[:min(failure.Mark.Index, len(data))], []byte("\n"))
 	}
 	lines := bytes.Split(data, []byte("\n"))
-	if line <= len(lines) && unquotedStar.Match(lines[line-1]) {
-		return mistake{line, failure.Message + "; a pattern that begins with * needs quotes"}
+	end := min(line, len(lines))
+	near := lines[max(0, end-2):end]
+	for _, cause := range usualCauses {
+		if slices.ContainsFunc(near, cause.sign.Match) {
+			return mistake{line, failure.Message + "; " + cause.advice}
+		}
 	}
 	return mistake{line, failure.Message}
 }
 
-var unquotedStar = regexp.MustCompile(`:\s+\*`)
+var usualCauses = []struct {
+	sign   *regexp.Regexp
+	advice string
+}{
+	{regexp.MustCompile(`:\s+\*`), "a pattern that begins with * needs quotes"},
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("^```"), "remove the lines of backticks"},
+	{regexp.MustCompile(`[:-]\x{a0}`), "replace the no-break space with a plain one"},
+}

@@ -200,3 +200,16 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAUsualSlipIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"tables:\n  - match: *\n":      "needs quotes",
+		"tables:\n\t- match: a\n":      "not tabs",
+		"```yaml\ntables: []\n```\n":   "backticks",
+		"memory:\u00a01GB\ntables: []": "no-break space",
+	} {
+		if _, err := Parse("", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
