@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import threading
 import time
 from contextlib import closing
 
@@ -51,9 +52,15 @@ class Temporal:
 
 
 def await_line(process: subprocess.Popen[str], text: str) -> None:
+    """Kills a process that has not said it within five minutes."""
     assert process.stderr
     line = ""
-    for line in process.stderr:
-        if text in line:
-            return
+    limit = threading.Timer(300, process.kill)
+    limit.start()
+    try:
+        for line in process.stderr:
+            if text in line:
+                return
+    finally:
+        limit.cancel()
     raise RuntimeError(f"the process ended before it said {text!r}: {line}")

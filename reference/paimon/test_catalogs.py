@@ -174,7 +174,9 @@ def test_spark_and_two_loops(jdbc, spark, lakecomb, tmp_path):
 
 @pytest.mark.parametrize("jdbc", ["postgresql"], indirect=True)
 def test_the_service_commits_under_the_lock_what_a_worker_wrote(jdbc, spark, lakecomb, tmp_path):
-    table, name = make_table(spark, jdbc.kind, jdbc.warehouse, {"clustering.columns": "x"}, files=4)
+    table, name = make_table(spark, jdbc.kind, jdbc.warehouse, {"clustering.columns": "x"})
+    for first in [60, 120, 180]:  # the service waits for four files in a partition
+        table.insert(VALUES, first, first + 60)
     (policy := tmp_path / "policy.yaml").write_text(f"tables: [{{match: '*', skip: true}}, {{match: {name}, skip: false}}]")
     before, temporal = table.rows(), Temporal(tmp_path / "temporal.db")
     jdbc.execute(f"insert into paimon_distributed_locks (lock_id, expire_time_seconds) values ('jdbc.{name}', 600)")
@@ -234,6 +236,7 @@ def test_commits_go_through_the_rest_server(rest, spark, lakecomb, monkeypatch):
             time.sleep(0.5)
     assert outcomes["committed"] and sorted(row.id for row in table.sql("select id from $t")) == list(range(150))
 
+    lakecomb("optimize", name, *flags)  # the loop may have ended before the last insert
     table.insert(VALUES, 150, 210, slices=5)
     with serving(lakecomb, "db", *flags) as service:
         assert service.await_runs(1)[-1]["outcome"] == "committed"
