@@ -36,6 +36,8 @@ func For(err error) string {
 		return "Run Lakecomb as a user, or with credentials, that may read and write there."
 	case is(syscall.ENOSPC, syscall.EDQUOT):
 		return "Make room on that disk, or give --temp-dir a folder on another, and run again."
+	case is(syscall.EFBIG):
+		return "Raise the limit on the size of a file (ulimit -f), and run again."
 	case is(context.DeadlineExceeded), errors.As(err, &unreachable):
 		return "Check that the store or the catalog can be reached from here, and run again."
 	case is(fs.ErrNotExist):

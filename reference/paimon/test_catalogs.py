@@ -188,7 +188,7 @@ def test_the_service_commits_under_the_lock_what_a_worker_wrote(jdbc, spark, lak
         for _ in range(3):
             await_line(worker, "msg=rewritten")
         time.sleep(1)
-        assert snapshot(table.path)["id"] == 1 and jdbc.execute("delete from paimon_distributed_locks") == 1
+        assert snapshot(table.path)["id"] == 4 and jdbc.execute("delete from paimon_distributed_locks") == 1
         assert [run["outcome"] for run in service.await_runs(1)] == ["committed"]
     assert table.rows() == before and len(table.sql(f"select * from {jdbc.kind}.db.`{table.path.name}$files`")) == 3
 

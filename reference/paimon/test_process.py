@@ -68,7 +68,8 @@ def test_losing_to_another_writer_is_status_4(lakecomb, table):
 def test_a_write_that_the_system_refuses_is_named(lakecomb, table):
     before = contents(table)
     job = start(lakecomb, table, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10000, 10000)))
-    assert re.fullmatch(r"lakecomb: trips: bucket-0/data-\S+: file too large\n", job.communicate(timeout=60)[1])
+    error, next_step = job.communicate(timeout=60)[1].splitlines()
+    assert re.fullmatch(r"lakecomb: trips: bucket-0/data-\S+: file too large", error) and "ulimit -f" in next_step
     assert job.returncode == 1 and contents(table) == before
 
 

@@ -16,6 +16,7 @@ def test_the_service_follows_a_tables_own_options_beside_spark(new_table, lakeco
     table = new_table("id bigint, x int, p int", "p", {"clustering.columns": "x"})
     for first in range(0, 120, 10):
         table.insert("id, int(id * 37 % 101), int(id % 3)", first, first + 10)
+    written = table.files()
     with serving(lakecomb, table) as service:
         assert {run["command"]: run["outcome"] for run in service.await_runs(2)} == {
             "optimize": "committed",
@@ -29,7 +30,7 @@ def test_the_service_follows_a_tables_own_options_beside_spark(new_table, lakeco
     assert [(c["version"], c["kind"].upper()) for c in commits] == [(str(version), kind) for version, kind in stated]
     assert [c["lakecomb"]["command"] for c in commits if "lakecomb" in c] == ["manifests", "optimize"]
     files = table.files()
-    assert (commits[1]["before"]["files"], commits[1]["after"]["files"]) == (36, len(files))
+    assert (commits[1]["before"]["files"], commits[1]["after"]["files"]) == (len(written), len(files))
     assert commits[1]["after"]["bytes"] == sum(file.file_size_in_bytes for file in files)
 
 
