@@ -73,6 +73,8 @@ def test_the_commit_has_the_fields_of_sparks(new_table, lakecomb, shared_tables)
     sparks = table.timeline("*.clustering.requested")[0].name.split(".")[0]
     for of, pattern in [(".", "_*.replacecommit"), (".hoodie/metadata", "_*.deltacommit"), (".", ".clustering.requested")]:
         theirs, ours = (avro(table.timeline(instant[1:] + pattern, of)[0])[0] for instant in (sparks, version))
+        if (of, pattern) == (".", "_*.replacecommit"):
+            del ours["extraMetadata"]["lakecomb.job"]  # the one addition, which history reads
         assert shape(ours) == shape(theirs) and ours["operationType"] == theirs["operationType"]
         if of == "." and "schema" in theirs["extraMetadata"]:
             assert json.loads(ours["extraMetadata"]["schema"]) == json.loads(theirs["extraMetadata"]["schema"])
