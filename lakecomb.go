@@ -101,6 +101,16 @@ func (t *Table) Revision(ctx context.Context) (string, error) {
 	return revision, t.named(err)
 }
 
+// FreeAbandonedLock releases a Hudi table's lock if a run of Lakecomb was killed with it, as the table's writers may
+// wait for it for ever. It reports whether a run has the lock that may still live. A writer's lock is never touched.
+func (t *Table) FreeAbandonedLock(ctx context.Context) (held bool, err error) {
+	opened, err := t.handle.Open(ctx)
+	if locks, ok := opened.(lock.Abandonable); ok && err == nil {
+		held, err = locks.FreeAbandoned(ctx)
+	}
+	return held, t.named(err)
+}
+
 // named puts the table's name before an error.
 func (t *Table) named(err error) error {
 	if err == nil {

@@ -20,6 +20,13 @@ type Lock interface {
 	Acquire(ctx context.Context) (Lease, error)
 }
 
+// Abandonable is a lock that stays taken when its holder is killed.
+type Abandonable interface {
+	// FreeAbandoned releases the lock if a run of Lakecomb has it and has died. It reports whether one has it that may
+	// still live. It never waits, and never touches the lock of another kind of writer.
+	FreeAbandoned(ctx context.Context) (held bool, err error)
+}
+
 // Lease is a lock that was taken.
 type Lease interface {
 	// Check fails with a conflict unless the lock is still held, with time enough for one more write.

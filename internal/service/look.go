@@ -13,6 +13,9 @@ import (
 // longestLook keeps a store that does not answer from stopping the rounds.
 const longestLook = 15 * time.Minute
 
+// lockRecheck is when a lock is looked at again that another run has. That run may be dead, on another machine.
+const lockRecheck = 10 * time.Second
+
 // look brings what is known of a busy table up to date.
 func (s *Service) look(ctx context.Context, t *watched) {
 	err := guarded(func() error { return s.assessIfChanged(ctx, t) })
@@ -64,9 +67,13 @@ func (s *Service) assessIfChanged(ctx context.Context, t *watched) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestLook)
 	defer cancel()
+	locked := s.freeAbandonedLock(ctx, t)
 	found, err := assess(ctx, t.handle, t.policy, t.config.CheckEvery, t.assessment)
 	if err != nil {
 		return err
+	}
+	if again := time.Now().Add(lockRecheck); locked && again.Before(found.validUntil) {
+		found.validUntil = again
 	}
 	gain := t.gain
 	if gain == nil && !s.onePass {
@@ -80,6 +87,19 @@ func (s *Service) assessIfChanged(ctx context.Context, t *watched) error {
 	t.revision, t.assessment, t.gain = revision, found, gain
 	t.assessed = time.Now()
 	return nil
+}
+
+// freeAbandonedLock lets the writers go on after a run was killed. It cannot be left to the next job: while they wait
+// they commit nothing, so none falls due. It reports whether a run may still have the lock.
+func (s *Service) freeAbandonedLock(ctx context.Context, t *watched) bool {
+	if s.dryRun {
+		return false
+	}
+	held, err := t.handle.FreeAbandonedLock(ctx)
+	if err != nil && ctx.Err() == nil {
+		s.log.Warn("a killed run may have left its lock", "table", t.name, "error", respelled(err).Error())
+	}
+	return held
 }
 
 // revision opens the table if it is not open.

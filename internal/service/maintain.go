@@ -35,6 +35,7 @@ type Pass struct {
 // A service that has made a pass cannot run.
 func (s *Service) Maintain(ctx context.Context, options PassOptions) (*Pass, error) {
 	s.onePass = true
+	s.dryRun = options.DryRun
 	if err := s.start(ctx); err != nil {
 		return nil, err
 	}

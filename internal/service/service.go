@@ -41,6 +41,8 @@ type Service struct {
 	wake, reloaded chan struct{}
 	// onePass is set for [Service.Maintain], which has no pages and reports every run.
 	onePass bool
+	// dryRun is set if that pass may write nothing.
+	dryRun bool
 
 	mu sync.Mutex
 	// config is replaced whole, and never changed.

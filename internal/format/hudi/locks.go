@@ -74,6 +74,24 @@ func (t *Table) acquire(ctx context.Context) (lock.Held, error) {
 	return lock.AcquireAll(ctx, providers)
 }
 
+// FreeAbandoned implements [lock.Abandonable].
+func (t *Table) FreeAbandoned(ctx context.Context) (held bool, err error) {
+	providers, err := t.providers(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, provider := range providers {
+		if file, ok := provider.(lock.Abandonable); ok {
+			stillHeld, err := file.FreeAbandoned(ctx)
+			if err != nil {
+				return true, err
+			}
+			held = held || stillHeld
+		}
+	}
+	return held, nil
+}
+
 const lockAdvice = "If every writer uses StorageBasedLockProvider, give OpenOptions.Lock=storage; if FileSystemBasedLockProvider, OpenOptions.Lock=filesystem. Otherwise stop them all while Lakecomb runs with OpenOptions.Lock=none"
 
 // CheckLock implements [table.View].

@@ -50,6 +50,11 @@ func (storageForm) free(found storage.Tagged) (bool, error) {
 	return f.Expired || time.Since(time.UnixMilli(f.Until)) > drift || f.Process != nil && f.Process.Gone(), nil
 }
 
+func (storageForm) ours(found storage.Tagged) bool {
+	var f storageForm
+	return json.Unmarshal(found.Data, &f) == nil && f.Process != nil && !f.Expired
+}
+
 // FileSystem returns the lock of Hudi's FileSystemBasedLockProvider: a file that is there while somebody
 // has it. Any writer may break one that is older than its expiry, unless that is zero.
 func FileSystem(store storage.Store, name string, wait, expiry time.Duration) *Provider {
@@ -77,4 +82,8 @@ func (f fileForm) free(found storage.Tagged) (bool, error) {
 		return f.Process.Gone() || time.Since(time.UnixMilli(f.Until)) > drift, nil
 	}
 	return f.expiry > 0 && time.Since(found.Modified) > f.expiry, nil
+}
+
+func (f fileForm) ours(found storage.Tagged) bool {
+	return json.Unmarshal(found.Data, &f) == nil && f.Until > 0
 }

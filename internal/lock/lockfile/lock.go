@@ -35,6 +35,8 @@ type form interface {
 	released(owner string, until time.Time) []byte
 	// free reports whether a file that is there may be taken.
 	free(found storage.Tagged) (bool, error)
+	// ours reports whether a run of Lakecomb took the lock and has not released it.
+	ours(found storage.Tagged) bool
 }
 
 // lease is renewed until it is released.
@@ -79,6 +81,31 @@ func (p *Provider) Acquire(ctx context.Context) (lock.Lease, error) {
 	}
 	l.keepAlive(context.WithoutCancel(ctx))
 	return l, nil
+}
+
+// FreeAbandoned implements [lock.Abandonable].
+func (p *Provider) FreeAbandoned(ctx context.Context) (held bool, err error) {
+	found, err := p.Store.ReadTagged(ctx, p.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil || !p.form.ours(found) {
+		return false, err
+	}
+	if free, err := p.form.free(found); err != nil || !free {
+		return true, err
+	}
+	// Taking it first makes sure that it is still the dead run's lock that goes.
+	l := &lease{Provider: p, owner: uuid.NewString(), stop: func() {}}
+	err = l.write(ctx, found.Tag)
+	if errors.Is(err, fs.ErrExist) {
+		return true, nil
+	}
+	if err != nil {
+		return true, err
+	}
+	l.Release(ctx)
+	return false, nil
 }
 
 // look reports whether the lock may be taken, and the tag of its file if there is one.
