@@ -43,7 +43,8 @@ func TestAKilledRunsLockIsFreedThoughNothingIsDue(t *testing.T) {
 		if !c.stays {
 			maps.DeleteFunc(want, func(name, _ string) bool { return strings.HasSuffix(name, "/lock") })
 		}
-		wantOutline(t, fixture.Must(newService(root, rules).Maintain(t.Context(), PassOptions{DryRun: c.dryRun})), "t: (in shape)")
+		pass := fixture.Must(newService(root, rules).Maintain(t.Context(), PassOptions{DryRun: c.dryRun}))
+		wantOutline(t, pass, "t: (in shape)")
 		if !maps.Equal(want, fixture.Contents(t, root)) {
 			t.Errorf("%s: the lock must stay: %v", c.name, c.stays)
 		}
