@@ -213,6 +213,10 @@ class History:
                 self.options["deletion-vectors.bitmap64"] = self.maybe(0.3, "1.3")
             elif self.maybe(0.15):
                 self.options["force-lookup"] = "true"
+        # A late update that was looked up ties with the row beneath it, and Paimon 1 then keeps either of them.
+        looks_up = producer == "lookup" or "force-lookup" in self.options
+        if self.release < "2" and looks_up and self.options["merge-engine"] in ("partial-update", "aggregation"):
+            self.options.pop("sequence.field", None)
         if self.options["merge-engine"] == "deduplicate" and self.maybe(0.25, "2.1"):
             self.options |= {"record-level.time-field": self.add("BIGINT", "t").name, "record-level.expire-time": "1 d"}
 

@@ -54,6 +54,23 @@ def test_postponed_buckets_end_as_fixed_ones(paimon, lakecomb, options):
     assert ours == theirs, "each key is in the bucket that Paimon gives it"
 
 
+def test_a_late_update_outlives_the_row_that_it_ties_with(paimon, lakecomb):
+    columns = [["id", "BIGINT"], ["at", "INT"], ["version", "INT"], ["price", "INT"]]
+    options = {"primary-key": "id", "bucket": 1, "write-only": "true", "merge-engine": "partial-update", "sequence.field": "at"}
+    options |= {"fields.version.sequence-group": "price", "changelog-producer": "lookup"}
+    paimon("create", "late", {"columns": columns, "options": options})
+    paimon.write("late", [[n, 9, 1, n * 7919] for n in range(5000)])
+    lakecomb("compact", paimon.database / "late", "--full")
+    paimon.write("late", [[7, 3, 2, -1]])
+    lakecomb("compact", paimon.database / "late")
+    lower, upper = sorted(paimon("files", "late"), key=lambda file: file["level"])
+    assert 0 < lower["level"] < upper["level"] and lower["sequences"] == [7, 7], "the two records tie"
+
+    paimon.write("late", [[8, 9, 1, 0]])
+    lakecomb("compact", paimon.database / "late", "--full")
+    assert paimon.rows("late", id=7) == [[7, 9, 2, -1]]
+
+
 def twin_of(table, lakecomb, *flags):
     """Spark compacts a copy, and Lakecomb the table."""
     twin = SparkTable(table.spark, table.path.parent.parent, table.name + "_twin")
