@@ -39,12 +39,13 @@ class Stream(HudiTable):
     """Its rows come from a seed, so two streams with one seed write the same.
 
     What Hudi makes of a delete and a late row depends on whether a compaction came between them. In a steady stream,
-    only keys that are never deleted come late, so its rows do not depend on when it is compacted.
+    only keys that are never deleted come late, and no deleted key comes back, so its rows do not depend on when it is compacted.
     """
 
     def __init__(self, table, options, version=None, seed=1, keys=24, steady=False):
         super().__init__(table.spark, table.path.parent, table.name, table.validator)
         self.random, self.keys, self.steady, self.writes = random.Random(seed), keys, steady, 0
+        self.deleted = set()
         self.options = {
             "hoodie.table.name": self.name,
             WRITE + "table.type": "MERGE_ON_READ",
@@ -77,7 +78,9 @@ class Stream(HudiTable):
         elif self.steady:
             deleted = 0
         op, amount = "gone" if pick.random() < deleted else "u", pick.randrange(10**5) / 100
-        return f"({key}, 'p{key % 2}', {ordering}, '{pick.choice('aAé')}', {amount}, '{op}', {pick.random() < deleted})"
+        version, is_deleted = pick.choice("aAé"), pick.random() < deleted
+        self.deleted |= {key} if is_deleted else set()
+        return f"({key}, 'p{key % 2}', {ordering}, '{version}', {amount}, '{op}', {is_deleted})"
 
     def frame(self, ids, deleted):
         rows = ", ".join(self.row(key, deleted) for key in ids)
@@ -88,6 +91,7 @@ class Stream(HudiTable):
     def write(self, operation, ids=None, deleted=0.0, options=None):
         ids = self.random.sample(range(self.keys), self.keys // 2) if ids is None else ids
         ids = [key for key in ids if key % 3] if self.steady and operation == "delete" else ids
+        ids = [key for key in ids if key not in self.deleted] if self.steady else ids
         self.writes += 1
         settings = self.options | {WRITE + "operation": operation} | (options or {})
         self.frame(ids, deleted).write.format("hudi").options(**settings).mode("append").save(str(self.path))

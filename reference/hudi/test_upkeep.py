@@ -156,7 +156,11 @@ def test_the_cleaner_deletes_nothing_that_hudis_would_keep(new_table, lakecomb, 
     rows = table.rows()
     table.run(lakecomb, "expire", *flags_of(POLICIES[0]))
     assert hudi_would_clean(table, POLICIES[0]) == set() and table.rows_either_way() == rows
-    assert all(table.rows({"as.of.instant": instant}) == then for instant, then in saved.items())
+    # Hudi refuses to travel to before what a clean retained, even to a savepoint, whose files must be there all the same.
+    for path in table.timeline("*.clean*"):
+        path.unlink()
+    for instant, then in saved.items():
+        assert table.rows({"as.of.instant": instant, "hoodie.metadata.enable": "false"}) == then
 
 
 @pytest.fixture(scope="module")
@@ -212,6 +216,22 @@ def test_a_live_writer(new_table, lakecomb):
     assert outcomes["committed"] >= 2 and ours.timeline("*.clean")
     assert ours.values() == twin.values()
     ours.rows_either_way()
+
+
+@pytest.mark.parametrize(("index", "copies"), [("SIMPLE", 2), *[("BLOOM", 2), ("RECORD_INDEX", 1), ("BUCKET", 1)] * EVERYTHING])
+def test_a_deleted_key_that_comes_back_during_a_compaction(new_table, lakecomb, index, copies):
+    """The new base file lacks the key and its log has it, where an index that reads only base files misses it."""
+    options = {"hoodie.index.type": index, "hoodie.metadata.record.index.enable": str(index == "RECORD_INDEX").lower()}
+    theirs = Stream(new_table(), EVENT_TIME | options | {"hoodie.bucket.index.num.buckets": "1"}, keys=8, steady=True).start()
+    theirs.write("delete", [1])
+    plan = theirs.hudi_schedules()
+    theirs.write("upsert", [1, 3])
+    ours = theirs.copy(new_table())
+    theirs.hudi_compacts(plan)
+    ours.run(lakecomb, "compact", "--run-pending")
+    for table in (theirs, ours):
+        table.write("upsert", [1])
+        assert table.ids().count(1) == copies
 
 
 def test_a_writer_that_may_be_alive_is_left_alone(new_table, lakecomb, neglected):
