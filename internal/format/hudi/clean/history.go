@@ -120,10 +120,36 @@ func (h *history) expired(g group, files []slice.File) (expired []slice.File) {
 		}
 		old = min(old, before-1)
 	}
-	for _, version := range versions[:max(0, old)] {
-		if !slices.ContainsFunc(version.Files, func(file slice.File) bool { return h.saved[file.Name] }) {
+	seen := h.seenBySavepoints(g, versions)
+	for i, version := range versions[:max(0, old)] {
+		if !seen[i] && !slices.ContainsFunc(version.Files, func(file slice.File) bool { return h.saved[file.Name] }) {
 			expired = append(expired, version.Files...)
 		}
 	}
 	return expired
+}
+
+// seenBySavepoints marks the slices that the table had at each savepoint. A savepoint lists their files, unless it
+// was made while a compaction was pending: it then lists only the newer logs, and Hudi's own cleaner deletes the rest.
+func (h *history) seenBySavepoints(g group, versions []slice.Version) map[int]bool {
+	seen := map[int]bool{}
+	for _, savepoint := range h.savepoints() {
+		if replacedBy, isReplaced := h.replaced[g]; isReplaced && replacedBy <= savepoint {
+			continue
+		}
+		current := -1
+		for current+1 < len(versions) && versions[current+1].Instant <= savepoint {
+			current++
+		}
+		if current < 0 {
+			continue
+		}
+		seen[current] = true
+		// A restore undoes a compaction that completed later, and then needs the slice before it.
+		saved, _ := h.completion(savepoint)
+		if completed, known := h.completion(versions[current].Instant); known && saved != "" && completed > saved {
+			seen[current-1] = true
+		}
+	}
+	return seen
 }
