@@ -19,11 +19,11 @@ type Explanation struct {
 	Version   string `json:"version"`
 	Manifests Share  `json:"manifests"`
 	Files     Share  `json:"files"`
-	// RowGroups covers the Parquet files that are read, since only their footers are opened.
+	// RowGroups covers the Parquet and ORC files that are read, since only their footers are opened.
 	RowGroups Share `json:"row_groups"`
 	// Bytes counts all the columns of what is read.
 	Bytes Share `json:"bytes"`
-	// Paths are those of the files that are read, relative to the table.
+	// Paths are those of the files that are read, relative to the table. One outside it has its URL.
 	Paths   []string `json:"paths"`
 	Notices []string `json:"notices"`
 }
@@ -36,7 +36,7 @@ type Share struct {
 	SkippedBy map[string]int64 `json:"skipped_by"`
 }
 
-// Explain works out what an engine must read for a query, from metadata and Parquet footers.
+// Explain works out what an engine must read for a query, from metadata and footers.
 func (t *Table) Explain(ctx context.Context, options ExplainOptions) (*Explanation, error) {
 	e, err := inspect.Explain(ctx, t.handle, options.Version, options.Where)
 	if err != nil {

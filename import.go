@@ -32,11 +32,11 @@ type ImportResult struct {
 	Partitions  int    `json:"partitions"`
 	Rows        int64  `json:"rows"`
 	Bytes       int64  `json:"bytes"`
-	// Skipped lists the files in the source folder that were not taken for Parquet files.
+	// Skipped lists the files in the source folder that were not taken for Parquet or ORC files.
 	Skipped []Skipped `json:"skipped"`
 }
 
-// Import makes a new table at location from a Parquet file or a folder of them, with one data file
+// Import makes a new table at location from a Parquet or ORC file, or a folder of them, with one data file
 // for each source file and partition. The new files are verified before the commit.
 // If it fails or ctx is cancelled, it removes what it wrote.
 func Import(ctx context.Context, source, location string, options ImportOptions) (*ImportResult, error) {

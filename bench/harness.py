@@ -82,13 +82,12 @@ class Bench:
             subprocess.run([sys.executable, script, workload, source, f"--rows={rows}", f"--files={files}"], check=True)
         return source
 
-    def load(self, workload: str, rows: int = 0) -> Path:
+    def load(self, workload: str, rows: int = 0, options: dict[str, str] | None = None) -> Path:
         """Has Spark write a workload as a Paimon table of 200 files."""
-        source, name = self.generate(workload, rows), f"{workload}{rows or ''}"
+        source, name = self.generate(workload, rows), f"{workload}{rows or ''}{(options or {}).get('file.format', '')}"
+        properties = ", ".join(f"'{key}' = '{value}'" for key, value in {"write-only": "true", **(options or {})}.items())
         self.spark.conf.set("spark.sql.files.openCostInBytes", "1g")  # a task, and so a file, for each source file
-        self.spark.sql(
-            f"create table if not exists {name} tblproperties ('write-only' = 'true') as select * from parquet.`{source}`"
-        )
+        self.spark.sql(f"create table if not exists {name} tblproperties ({properties}) as select * from parquet.`{source}`")
         self.spark.conf.unset("spark.sql.files.openCostInBytes")
         return self.database / name
 

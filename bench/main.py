@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import compaction
+import file_kinds
 import hudi_services
 import hudi_tables
 import incremental
@@ -23,6 +24,9 @@ BENCHMARKS = {
     "large": memory.large,
     "hard": memory.hard,
     "partitions": memory.partitions,
+    "orc": file_kinds.orc,
+    "orc-memory": file_kinds.orc_memory,
+    "indexes": file_kinds.indexes,
     "appends": incremental.appends,
     "nothing": incremental.nothing,
     "queries": queries.run,

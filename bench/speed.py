@@ -93,7 +93,19 @@ def reading(ours: Path, theirs: Path) -> float:
 
 
 def floor(old: Path, new: Path) -> None:
-    command = ["go", "test", "./internal/parquet", "-run", "^$", "-bench", "Floor", "-input", str(old), "-output", str(new)]
+    command = [
+        "go",
+        "test",
+        "./internal/datafile/parquet",
+        "-run",
+        "^$",
+        "-bench",
+        "Floor",
+        "-input",
+        str(old),
+        "-output",
+        str(new),
+    ]
     printed = subprocess.run(command, cwd=engines.ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
     print_table(
         ["Decompressing the input", "Compressing the output", "Decompressing that, to verify"],

@@ -35,6 +35,24 @@ func Decode32(stored []byte) (set *roaring.Bitmap, err error) {
 	}
 }
 
+// Cut32 reads the portable form at the start of data, and returns its length. The set shares the data.
+func Cut32(data []byte) (set *roaring.Bitmap, n int, err error) {
+	defer func() {
+		if recover() != nil {
+			set, err = nil, errDamaged
+		}
+	}()
+	set = roaring.New()
+	length, err := set.FromBuffer(data)
+	if err == nil {
+		err = set.Validate()
+	}
+	if err != nil {
+		return nil, 0, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return set, int(length), nil
+}
+
 // Encode32 is the inverse of [Decode32].
 func Encode32(set *roaring.Bitmap) ([]byte, error) {
 	set.RunOptimize()

@@ -45,7 +45,7 @@ The condition takes comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT and parenthe
 
 func shareRow(label string, s lakecomb.Share, format func(int64) string) []string {
 	var skipped []string
-	for _, rule := range []table.Rule{table.ByPartition, table.ByBucket, table.ByStatistics} {
+	for _, rule := range []table.Rule{table.ByPartition, table.ByBucket, table.ByStatistics, table.ByIndex} {
 		if n := s.SkippedBy[string(rule)]; n > 0 {
 			skipped = append(skipped, fmt.Sprintf("%s: %s", rule, format(n)))
 		}

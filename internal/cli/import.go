@@ -17,8 +17,8 @@ func (a *app) importCommand() *cobra.Command {
 	var options lakecomb.ImportOptions
 	command := &cobra.Command{
 		Use:   "import SOURCE TABLE",
-		Short: "Make a new table from a Parquet file or a folder of them",
-		Long: `Make a new table from a Parquet file or a folder of them, with one data file for each source file
+		Short: "Make a new table from a Parquet or ORC file, or a folder of them",
+		Long: `Make a new table from a Parquet or ORC file, or a folder of them, with one data file for each source file
 and partition. The source is only read.`,
 		Example: "  lakecomb import exports/trips warehouse/db.db/trips --partition-by dt",
 		Args:    arguments("SOURCE", "TABLE"),

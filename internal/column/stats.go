@@ -3,6 +3,8 @@ package column
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
+	"slices"
 
 	"lakecomb/internal/table"
 )
@@ -100,4 +102,28 @@ func Head(b []byte) uint64 {
 	var padded [8]byte
 	copy(padded[:], b)
 	return binary.BigEndian.Uint64(padded[:])
+}
+
+// SampleSlots yields some tens of the slots that have a value, at even steps.
+func (v *Vector) SampleSlots() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for slot := 0; slot < v.Words.Len(); slot++ {
+			if v.IsNull(slot) {
+				continue
+			}
+			if !yield(slot) {
+				return
+			}
+			slot += v.Words.Len() / 64
+		}
+	}
+}
+
+// RowOf returns the row that a slot belongs to.
+func (v *Vector) RowOf(slot int) int {
+	if v.MaxRep == 0 {
+		return slot
+	}
+	next, _ := slices.BinarySearch(v.Starts, uint32(slot)+1)
+	return next - 1
 }

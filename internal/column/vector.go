@@ -5,6 +5,7 @@ package column
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"lakecomb/internal/table"
 )
@@ -20,6 +21,9 @@ type Leaf struct {
 	// the path, and one for each list or map. MaxRep counts the lists and maps alone.
 	MaxDef, MaxRep uint8
 }
+
+// Name returns the names along the path, with dots between them.
+func (l Leaf) Name() string { return strings.Join(table.Schema(l.Path).Names(), ".") }
 
 // Leaves returns a schema's leaves, depth first.
 func Leaves(schema table.Schema) []Leaf {

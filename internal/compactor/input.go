@@ -23,11 +23,12 @@ func (s *Source) open(ctx context.Context, file table.DataFile, keysOnly bool, b
 			constants[c] = table.Null()
 		}
 	}
-	reader, err := datafile.Open(ctx, s.Store, s.Pool, datafile.Input{
-		Path: file.Path, Size: file.Size, Rows: file.Rows, Constants: constants, BatchBytes: batchBytes, RowBytes: rowOverhead,
+	binding := datafile.Binding{
 		Written: slices.Concat(s.Snapshot.FileSchemas[file.SchemaID], s.Records.Schema[s.Records.SequenceColumn():]),
-		Wanted:  s.Records.Schema,
-	})
+		Wanted:  s.Records.Schema, Constants: constants, Times: s.Snapshot.Times,
+	}
+	stored := datafile.Input{Path: file.Path, Size: file.Size, Rows: file.Rows, Binding: binding}
+	reader, err := datafile.NewReader(ctx, s.Store, s.Pool, stored, datafile.BatchSize{Bytes: batchBytes, PerRow: rowOverhead})
 	if errors.Is(err, fs.ErrNotExist) && s.Snapshot.FindMisplaced != nil {
 		err = cmp.Or(s.Snapshot.FindMisplaced(ctx, file), err)
 	}

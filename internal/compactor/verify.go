@@ -45,10 +45,9 @@ func (t *task) verify(ctx context.Context, files []table.NewFile, want check.Out
 }
 
 func (t *task) readBack(ctx context.Context, file table.NewFile) (check.Outcome, error) {
-	reader, err := datafile.Open(ctx, t.Store, t.Pool, datafile.Input{
-		Path: file.Path, Size: file.Size, Rows: file.Rows, Written: t.Records.Stored, Wanted: t.Records.Stored,
-		BatchBytes: 3 * t.room.windowBytes,
-	})
+	binding := datafile.Binding{Written: t.Records.Stored, Wanted: t.Records.Stored, Times: t.Snapshot.Times}
+	stored := datafile.Input{Path: file.Path, Size: file.Size, Rows: file.Rows, Binding: binding}
+	reader, err := datafile.NewReader(ctx, t.Store, t.Pool, stored, datafile.BatchSize{Bytes: 3 * t.room.windowBytes})
 	if err != nil {
 		return check.Outcome{}, err
 	}
@@ -85,6 +84,9 @@ func (r *readBack) checkNext(ctx context.Context) (more bool, err error) {
 	defer r.room.windows.Release(1)
 	batch, position, err := r.next(ctx)
 	if err != nil || batch == nil {
+		return false, err
+	}
+	if err := batch.ProbeFilters(); err != nil {
 		return false, err
 	}
 	return true, r.Pool.Each(ctx, 1, func(int) error { return r.named(r.file.Add(position, batch.Batch, batch.Stated)) })

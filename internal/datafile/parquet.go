@@ -6,70 +6,61 @@ import (
 
 	"lakecomb/internal/column"
 	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile/rowrange"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
 
-type parquetReader struct {
-	*parquet.Reader
-	input  Input
-	pool   *work.Pool
-	remote bool
-	// ranges is what is left of the row group before nextGroup.
-	ranges    []parquet.RowRange
-	nextGroup int
+type parquetFooter struct {
+	*parquet.File
+	name string
 }
 
-func openParquet(ctx context.Context, store storage.Store, pool *work.Pool, input Input) (Reader, error) {
-	file, err := parquet.Open(ctx, store, input.Path)
+func describeParquet(ctx context.Context, store storage.Store, name string) (Described, error) {
+	file, err := parquet.Open(ctx, store, name)
+	return parquetFooter{file, name}, err
+}
+
+func (f parquetFooter) Bind(b Binding) (File, error) {
+	shredded, err := f.Shredded(b.Written)
 	if err != nil {
 		return nil, err
 	}
-	r := &parquetReader{input: input, pool: pool, remote: store.Traits().Remote}
-	if err = input.check(file.Size(), file.Rows()); err == nil {
-		r.Reader, err = file.Bind(input.Written, input.Wanted, input.Constants)
+	if len(shredded) == 0 {
+		reader, err := f.File.Bind(b.Written, b.Wanted, b.Constants)
+		return parquetFile{reader}, err
 	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return r, nil
+	stored := withShredding(b.Wanted, shredded)
+	reader, err := f.File.Bind(withShredding(b.Written, shredded), stored, b.Constants)
+	file := parquetFile{reader}
+	return shreddedFile{
+		File:   file,
+		whole:  file,
+		name:   f.name,
+		stored: stored,
+		wanted: b.Wanted,
+		leaves: column.Leaves(b.Wanted),
+	}, err
 }
 
-func (r *parquetReader) Next(ctx context.Context) (_ *Batch, err error) {
-	for ; len(r.ranges) == 0; r.nextGroup++ {
-		if r.nextGroup == r.RowGroups() {
-			return nil, nil
-		}
-		if r.RowsIn(r.nextGroup) == 0 {
-			continue
-		}
-		if r.ranges, err = r.RowRanges(r.nextGroup, r.input.BatchBytes, r.input.RowBytes); err != nil {
-			return nil, err
-		}
-	}
-	rows := r.ranges[0]
-	r.ranges = r.ranges[1:]
-	return r.read(ctx, rows)
+type parquetFile struct{ *parquet.Reader }
+
+// AsParquet returns a file's own reader, if it is a Parquet file. Only those can be copied without decoding.
+func AsParquet(file File) (*parquet.Reader, bool) {
+	f, is := file.(parquetFile)
+	return f.Reader, is
 }
 
-func (r *parquetReader) read(ctx context.Context, rows parquet.RowRange) (_ *Batch, err error) {
-	reader := r.Reader
-	if r.remote && !rows.Partial() {
-		if reader, err = reader.Preloaded(rows.Group, rows.Group+1, false); err != nil {
-			return nil, err
-		}
-	}
-	batch := &Batch{
-		Batch:     &column.Batch{Rows: int(rows.To - rows.From), Vectors: make([]*column.Vector, reader.Leaves())},
-		Footprint: rows.Footprint,
-		Stated:    func(column int) table.Stats { return r.Stats(rows.Group, column) },
-	}
-	return batch, r.pool.Each(ctx, len(batch.Vectors), func(leaf int) (err error) {
-		batch.Vectors[leaf], err = reader.ReadRowRange(rows, leaf)
-		return err
-	})
+func (f parquetFile) Only(leaves []int) File { return parquetFile{f.Reader.Only(leaves)} }
+
+func (f parquetFile) Preloaded(group int) (File, error) {
+	reader, err := f.Reader.Preloaded(group, group+1, false)
+	return parquetFile{reader}, err
+}
+
+func (f parquetFile) Read(ctx context.Context, pool *work.Pool, rows rowrange.Range) (*column.Batch, error) {
+	return readLeaves(ctx, pool, rows, f.Leaves(), f.ReadRowRange)
 }
 
 type parquetEncoder struct{ encoder *parquet.Encoder }
@@ -79,28 +70,27 @@ func newParquetEncoder(schema table.Schema, encoding table.Encoding) (Encoder, e
 	return parquetEncoder{encoder}, err
 }
 
-type rowGroup []*parquet.Chunk
-
-func (g rowGroup) Size() (size int64) {
-	for _, chunk := range g {
-		size += chunk.Size()
-	}
-	return size
+// AsParquetEncoder is [AsParquet] for an encoder.
+func AsParquetEncoder(encoder Encoder) (*parquet.Encoder, bool) {
+	e, is := encoder.(parquetEncoder)
+	return e.encoder, is
 }
 
+func (e parquetEncoder) PageRows() int { return parquet.PageRows }
+
 func (e parquetEncoder) Encode(ctx context.Context, pool *work.Pool, rows column.Selection) (Block, error) {
-	chunks := make(rowGroup, len(rows.Vectors))
-	return chunks, pool.Each(ctx, len(chunks), func(leaf int) (err error) {
-		chunks[leaf], err = e.encoder.Encode(leaf, rows.Vectors[leaf], rows.Rows[leaf])
-		return err
-	})
+	return encodeLeaves(ctx, pool, rows, e.encoder.Encode)
 }
 
 func (e parquetEncoder) NewWriter(out io.Writer) (Writer, error) {
 	w, err := e.encoder.NewWriter(out)
-	return parquetWriter{w}, err
+	return ParquetWriter{w}, err
 }
 
-type parquetWriter struct{ *parquet.Writer }
+// ParquetWriter is the [Writer] of a Parquet file.
+type ParquetWriter struct{ *parquet.Writer }
 
-func (w parquetWriter) Write(block Block) error { return w.WriteRowGroup(block.(rowGroup)) }
+// Write implements [Writer].
+func (w ParquetWriter) Write(block Block) error {
+	return w.WriteRowGroup(block.(chunks[*parquet.Chunk]))
+}

@@ -1,4 +1,4 @@
-// Package ingest is the job that makes a new table from Parquet files. It must not know any table format.
+// Package ingest is the job that makes a new table from Parquet or ORC files. It must not know any table format.
 package ingest
 
 import (
@@ -127,6 +127,7 @@ func create(ctx context.Context, handle format.Handle, sources *Sources, options
 		TempDir: options.TempDir,
 	}
 	importer.Snapshot.Schema, importer.Snapshot.PartitionColumns = created.Schema()
+	importer.Snapshot.Times = created.Settings().Encoding.Times
 	if importer.Output, err = rewrite.NewOutput(importer.Snapshot.Schema, created.Settings()); err != nil {
 		return nil, err
 	}

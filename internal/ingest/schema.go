@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/table"
 )
 
@@ -19,18 +19,18 @@ type Columns struct {
 
 // sourceFile is an open file. In its schema, a column without values is void, since writers give such a one any type.
 type sourceFile struct {
-	*parquet.File
+	datafile.Described
 	schema table.Schema
 	// declared is the schema as the file states it.
 	declared table.Schema
 }
 
 func (s *Sources) open(ctx context.Context, name string) (*sourceFile, error) {
-	file, err := parquet.Open(ctx, s.Store, name)
+	file, err := datafile.Describe(ctx, s.Store, name, s.kinds[name])
 	if err != nil {
 		return nil, err
 	}
-	f := &sourceFile{File: file}
+	f := &sourceFile{Described: file}
 	f.declared, err = file.Schema()
 	f.schema = slices.Clone(f.declared)
 	for i := 0; i < len(f.schema) && err == nil; i++ {
@@ -106,7 +106,7 @@ func (s *Sources) folderColumns(inFiles table.Schema) (columns table.Schema) {
 }
 
 // Open returns one of the files as rows of the new table's schema.
-func (s *Sources) Open(ctx context.Context, name string, schema table.Schema) (*parquet.Reader, error) {
+func (s *Sources) Open(ctx context.Context, name string, schema table.Schema) (datafile.File, error) {
 	file, err := s.open(ctx, name)
 	if err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func (s *Sources) Open(ctx context.Context, name string, schema table.Schema) (*
 	return reader, nil
 }
 
-func (f *sourceFile) bind(name string, schema table.Schema) (*parquet.Reader, error) {
+func (f *sourceFile) bind(name string, schema table.Schema) (datafile.File, error) {
 	constants := map[int]table.Value{}
 	for _, value := range folderValues(name) {
 		if match(f.schema, nil, value.column) >= 0 {
@@ -142,13 +142,17 @@ func (f *sourceFile) bind(name string, schema table.Schema) (*parquet.Reader, er
 			constants[match(schema, f.schema, field.Name)] = table.Null()
 		}
 	}
-	reader, err := f.Bind(respelt(schema, f.schema), schema, constants)
+	reader, err := f.Bind(datafile.Binding{Written: respelt(schema, f.schema), Wanted: schema, Constants: constants})
 	if err != nil {
 		return nil, err
 	}
 	column, err := reader.OldDates(table.JulianCalendar)
 	if err != nil {
 		return nil, err
+	}
+	if _, isParquet := datafile.AsParquet(reader); column != "" && !isParquet {
+		return nil, table.Redirectf("%s: it is in the Julian calendar, and the column %q has days before 1582; "+
+			"have the engine that wrote it write it again as Parquet", name, column)
 	}
 	if column != "" {
 		return nil, table.Redirectf(

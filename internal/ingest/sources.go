@@ -6,10 +6,9 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
@@ -20,9 +19,11 @@ type Sources struct {
 	Names []string
 	// Skipped are the other files in the folder.
 	Skipped []Skipped
+	// kinds has the kind of each file, by its name.
+	kinds map[string]string
 }
 
-// Skipped is a file that is not taken for a Parquet file.
+// Skipped is a file that is not taken for a Parquet or an ORC file.
 type Skipped struct{ Path, Reason string }
 
 // Find takes a file, or the files in a folder at any depth. It refuses a folder for which formatOf names a table format.
@@ -31,7 +32,9 @@ func Find(ctx context.Context, store storage.Store, formatOf func([]storage.Entr
 	if err == nil {
 		_ = file.Close()
 		parent, name := store.Parent()
-		return &Sources{Store: parent, Names: []string{name}}, nil
+		kind, err := datafile.Sniff(ctx, parent, name)
+		kinds := map[string]string{name: cmp.Or(kind, kindByName(name), datafile.Parquet)}
+		return &Sources{Store: parent, Names: []string{name}, kinds: kinds}, err
 	}
 	// An object store has folders only by the files in them.
 	if errors.Is(err, fs.ErrNotExist) {
@@ -39,12 +42,12 @@ func Find(ctx context.Context, store storage.Store, formatOf func([]storage.Entr
 			return nil, errors.New("no such file or folder")
 		}
 	}
-	s := &Sources{Store: store}
+	s := &Sources{Store: store, kinds: map[string]string{}}
 	if err := s.walk(ctx, ".", formatOf); err != nil {
 		return nil, err
 	}
 	if len(s.Names) == 0 {
-		return nil, errors.New("the folder holds no .parquet file")
+		return nil, errors.New("the folder holds no .parquet or .orc file")
 	}
 	return s, nil
 }
@@ -87,19 +90,29 @@ func otherFormatOf(entries []storage.Entry) string {
 	return ""
 }
 
+func kindByName(name string) string {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".parquet", ".parq", ".pq":
+		return datafile.Parquet
+	case ".orc":
+		return datafile.ORC
+	}
+	return ""
+}
+
 // consider takes a file by its extension. Hive's files, such as 000000_0, have none, and go by their first bytes.
 func (s *Sources) consider(ctx context.Context, name string) (err error) {
-	extension := strings.ToLower(path.Ext(name))
-	taken := slices.Contains([]string{".parquet", ".parq", ".pq"}, extension)
-	if extension == "" {
-		if taken, err = parquet.Sniff(ctx, s.Store, name); err != nil {
+	kind := kindByName(name)
+	if path.Ext(name) == "" {
+		if kind, err = datafile.Sniff(ctx, s.Store, name); err != nil {
 			return err
 		}
 	}
-	if taken {
-		s.Names = append(s.Names, name)
-	} else {
-		s.Skipped = append(s.Skipped, Skipped{name, "its name does not end in .parquet"})
+	if kind == "" {
+		s.Skipped = append(s.Skipped, Skipped{name, "its name does not end in .parquet or .orc"})
+		return nil
 	}
+	s.Names = append(s.Names, name)
+	s.kinds[name] = kind
 	return nil
 }

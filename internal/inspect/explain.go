@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path"
 	"slices"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format"
 	"lakecomb/internal/predicate"
 	"lakecomb/internal/rewrite"
@@ -38,7 +38,7 @@ func (s *Share) add(n int64, rule table.Rule) {
 	}
 }
 
-// Explain works out what an engine must read of a version for a query, from metadata and Parquet footers.
+// Explain works out what an engine must read of a version for a query, from metadata and footers.
 func Explain(ctx context.Context, handle format.Handle, version, condition string) (*Explanation, error) {
 	opened, err := handle.Open(ctx)
 	if err != nil {
@@ -59,7 +59,7 @@ func Explain(ctx context.Context, handle format.Handle, version, condition strin
 	for _, rule := range scan.Manifests {
 		e.Manifests.add(1, rule)
 	}
-	var parquetFiles []table.DataFile
+	var withFooters []table.DataFile
 	others := 0
 	for _, file := range scan.Files {
 		rule := scan.Skipped[file.Path]
@@ -73,8 +73,8 @@ func Explain(ctx context.Context, handle format.Handle, version, condition strin
 			continue
 		}
 		e.Paths = append(e.Paths, file.Path)
-		if path.Ext(file.Path) == ".parquet" && !file.External {
-			parquetFiles = append(parquetFiles, file)
+		if datafile.HasFooter(file.Path) && !file.External {
+			withFooters = append(withFooters, file)
 		} else {
 			others++
 		}
@@ -88,7 +88,7 @@ func Explain(ctx context.Context, handle format.Handle, version, condition strin
 	}
 
 	source := rewrite.Source{Store: handle.Store, Deletions: opened, Snapshot: scan.Snapshot, Pool: handle.NewPool()}
-	groups, err := source.RowGroupsFor(ctx, parquetFiles, where, scan.Prunable)
+	groups, err := source.RowGroupsFor(ctx, withFooters, where, scan.Prunable)
 	if errors.Is(err, table.ErrUnsupported) || errors.Is(err, fs.ErrNotExist) {
 		e.Notices = append(e.Notices, "row groups are not counted: "+err.Error())
 		return e, nil

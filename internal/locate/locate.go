@@ -102,7 +102,7 @@ func (f *Finder) Table(
 	if err != nil {
 		return handle, fmt.Errorf("%s: %w", location, err)
 	}
-	return format.Handle{Format: found, Store: store, Options: options}, nil
+	return format.Handle{Format: found, Store: storage.Routed{Store: store, Others: f}, Options: options}, nil
 }
 
 // ShortName is what errors call a table that was found.

@@ -5,6 +5,8 @@ package predicate
 import (
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"lakecomb/internal/table"
 )
 
@@ -74,6 +76,42 @@ func (p Predicate) MayMatch(rows int64, stats func(column int) table.Stats) bool
 		return high > 0
 	}
 	return high >= 0
+}
+
+// Rows implements [table.Condition].
+func (p Predicate) Rows(passing func(column int, test table.Test) *roaring.Bitmap) *roaring.Bitmap {
+	switch p.Op {
+	case And:
+		var rows *roaring.Bitmap
+		for _, term := range p.Terms {
+			if more := term.Rows(passing); rows == nil {
+				rows = more
+			} else if more != nil {
+				rows.And(more)
+			}
+		}
+		return rows
+	case Or:
+		rows := roaring.New()
+		for _, term := range p.Terms {
+			more := term.Rows(passing)
+			if more == nil {
+				return nil
+			}
+			rows.Or(more)
+		}
+		return rows
+	case IsNull:
+		return passing(p.Column, table.Test{Value: table.Null(), Null: true})
+	case IsNotNull:
+		return passing(p.Column, table.Test{Value: table.Null(), Below: true, Equal: true, Above: true})
+	}
+	return passing(p.Column, table.Test{
+		Value: p.Value,
+		Below: p.Op == Less || p.Op == LessOrEqual || p.Op == NotEqual,
+		Equal: p.Op == Equal || p.Op == LessOrEqual || p.Op == GreaterOrEqual,
+		Above: p.Op == Greater || p.Op == GreaterOrEqual || p.Op == NotEqual,
+	})
 }
 
 // Columns returns the columns that the predicate tests, in order and each once.

@@ -3,7 +3,7 @@ package rewrite
 import (
 	"context"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile/rowrange"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
@@ -51,7 +51,7 @@ func (s *batchList) grow(rows, footprint, limit int64) (fresh bool) {
 // batchesOf cuts files into batches of up to a size, without their logs. With hash, one that reads all leaves
 // also takes their fingerprint.
 func (s *Source) batchesOf(ctx context.Context, files []table.DataFile, size int64, hash bool) (batchList, error) {
-	ranges := make([][]parquet.RowRange, len(files))
+	ranges := make([][]rowrange.Range, len(files))
 	deleted := make([][]int, len(files))
 	err := s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
 		reader, err := s.open(ctx, files[i], s.fileSchema(files[i]))

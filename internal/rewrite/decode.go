@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"lakecomb/internal/column"
-	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
@@ -99,7 +98,7 @@ func join(ctx context.Context, pool *work.Pool, leaves []column.Leaf, batches []
 
 // writtenOut reports whether a vector's strings may be written once for each slot.
 func writtenOut(v *column.Vector) bool {
-	return v.Type.InBytes() && (v.Dict == nil || v.Heap.Size() > parquet.MaxDictionaryBytes)
+	return v.Type.InBytes() && (v.Dict == nil || v.Heap.Size() > column.MaxDictionaryBytes)
 }
 
 // longestRow bounds the bytes of the strings that are written out for a row, with one for each list.

@@ -4,17 +4,19 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"lakecomb/internal/column"
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
+	"lakecomb/internal/work"
 )
 
 // newFile is a data file that is being written, with what the table's format adds to its rows.
 type newFile struct {
-	*parquet.Writer
+	datafile.Writer
 	draft table.Draft
 	out   storage.Writer
 
@@ -24,7 +26,7 @@ type newFile struct {
 }
 
 func (o *Output) create(ctx context.Context, store storage.Store, slot table.Slot, rows table.RowCount,
-	start func(io.Writer) (*parquet.Writer, error),
+	start func(io.Writer) (datafile.Writer, error),
 ) (*newFile, error) {
 	draft, err := o.Drafter.NewFile(ctx, slot)
 	if err != nil {
@@ -44,7 +46,7 @@ func (o *Output) create(ctx context.Context, store storage.Store, slot table.Slo
 	return f, nil
 }
 
-func (o *Output) wrap(w *parquet.Writer, rows table.RowCount) *newFile {
+func (o *Output) wrap(w datafile.Writer, rows table.RowCount) *newFile {
 	f := &newFile{Writer: w, keyColumn: o.settings.KeyColumn}
 	if o.settings.NewKeyIndex != nil {
 		f.keys = o.settings.NewKeyIndex(rows)
@@ -80,6 +82,25 @@ func stamped(leaf column.Leaf, stamp *table.Stamp, batch *column.Batch, rows []u
 	}
 	v.SetValues(words, len(words))
 	return v, nil
+}
+
+// complete returns some rows of a batch with their stamps, and hands their keys to the index. The first has that place in the file.
+func (f *newFile) complete(ctx context.Context, pool *work.Pool, batch *column.Batch, rows []uint32, first int64,
+) (column.Selection, error) {
+	selection := column.Selection{Vectors: slices.Clone(batch.Vectors), Rows: slices.Repeat([][]uint32{rows}, len(batch.Vectors))}
+	if len(f.draft.Stamps) == 0 && f.keys == nil {
+		return selection, nil
+	}
+	return selection, pool.Each(ctx, len(batch.Vectors), func(leaf int) (err error) {
+		v := batch.Vectors[leaf]
+		if stamp := f.stampOf(v.Column); stamp != nil {
+			if selection.Vectors[leaf], err = stamped(v.Leaf, stamp, batch, rows, first); err != nil {
+				return err
+			}
+			selection.Rows[leaf] = column.Sequence(len(rows))
+		}
+		return f.index(selection.Vectors[leaf], selection.Rows[leaf])
+	})
 }
 
 func (f *newFile) indexes(leaf column.Leaf) bool { return f.keys != nil && leaf.Column == f.keyColumn }

@@ -7,13 +7,13 @@ import (
 	"sync"
 
 	"lakecomb/internal/column"
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/spill"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
 
-// Importer copies Parquet files into a new table, whose schema and partition columns are those of
+// Importer copies data files into a new table, whose schema and partition columns are those of
 // the Source's snapshot.
 type Importer struct {
 	Source
@@ -46,16 +46,23 @@ type importedPartition struct {
 
 // Run writes one data file for each partition that a source file has rows of. After an error, the caller
 // removes what was written.
-func (im *Importer) Run(ctx context.Context, from storage.Store, reader *parquet.Reader) (table.Change, error) {
+func (im *Importer) Run(ctx context.Context, from storage.Store, source datafile.File) (table.Change, error) {
 	f := &fileImport{Importer: im, spill: &spill.File{Dir: im.TempDir}, byKey: map[string]*importedPartition{}}
 	defer f.close()
 	var fingerprint column.Fingerprint
-	for next := 0; next < reader.RowGroups(); {
-		input, end, err := im.loadFrom(ctx, from, reader, next)
+	var stored int64
+	for group := range source.RowGroups() {
+		stored += source.BytesIn(group)
+	}
+	reader := datafile.InOrder(source, from, im.Pool, datafile.BatchSize{Bytes: maxGroupFootprint})
+	for {
+		input, err := im.load(ctx, reader, float64(stored)/float64(max(1, source.Rows())))
 		if err != nil {
 			return nil, err
 		}
-		next = end
+		if input == nil {
+			break
+		}
 		fingerprint.Add(input.fingerprint)
 		if err := f.distribute(ctx, input); err != nil {
 			return nil, err
@@ -173,34 +180,29 @@ func (f *fileImport) writeWaiting(ctx context.Context, p *importedPartition) (er
 	return nil
 }
 
-// loadFrom decodes row groups from first on, until they fill one of the largest that is written.
-// It returns the first row group that it left.
-func (im *Importer) loadFrom(
-	ctx context.Context,
-	from storage.Store,
-	reader *parquet.Reader,
-	first int,
-) (*decodedRows, int, error) {
+// load decodes batches until they fill one of the largest row groups that is written. It returns nil after the last.
+func (im *Importer) load(ctx context.Context, reader datafile.Reader, bytesPerRow float64) (*decodedRows, error) {
 	input := new(decodedRows)
 	var batches []*column.Batch
-	group := first
-	for ; group < reader.RowGroups() && input.footprint < maxGroupFootprint; group++ {
-		var err error
-		if reader, err = preloaded(from, reader, group); err != nil {
-			return nil, 0, err
-		}
-		batch, err := readRowRange(ctx, im.Pool, reader, reader.Whole(group), nil)
+	for input.footprint < maxGroupFootprint {
+		batch, err := reader.Next(ctx)
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
-		batches = append(batches, batch)
-		input.fingerprint.Add(column.FingerprintOf(batch))
-		input.footprint += reader.Whole(group).Footprint
-		input.storedSize += float64(reader.BytesIn(group))
+		if batch == nil {
+			break
+		}
+		batches = append(batches, batch.Batch)
+		input.fingerprint.Add(column.FingerprintOf(batch.Batch))
+		input.footprint += batch.Footprint
+		input.storedSize += bytesPerRow * float64(batch.Rows)
+	}
+	if len(batches) == 0 {
+		return nil, nil
 	}
 	var err error
 	input.Batch, err = join(ctx, im.Pool, column.Leaves(im.Snapshot.Schema), batches)
-	return input, group, err
+	return input, err
 }
 
 type partitionRows struct {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/layout"
 	"lakecomb/internal/spill"
 	"lakecomb/internal/table"
@@ -56,7 +56,7 @@ func (rw *Rewriter) pageRoom() int64 { return max(rw.budget.total, work.LeastMem
 const pageCopies, rowCopies = 5, 6
 
 // weigh sets what a file takes on top of its rows.
-func (rw *Rewriter) weigh(found *probe, reader *parquet.Reader) error {
+func (rw *Rewriter) weigh(found *probe, reader datafile.File) error {
 	var chunks, pages []int64
 	var row int64
 	for leaf := range reader.Leaves() {

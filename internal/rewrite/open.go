@@ -5,47 +5,47 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"sync"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/table"
 )
 
 // open opens a data file as rows of the current schema, and checks it against what the table says of it.
-func (s *Source) open(ctx context.Context, file table.DataFile, written table.Schema) (*parquet.Reader, error) {
-	f, err := parquet.Open(ctx, s.Store, file.Path)
+func (s *Source) open(ctx context.Context, file table.DataFile, written table.Schema) (datafile.File, error) {
+	binding := datafile.Binding{
+		Written:   written,
+		Wanted:    s.Snapshot.Schema,
+		Constants: s.constants(file),
+		Times:     s.Snapshot.Times,
+	}
+	reader, err := datafile.Open(
+		ctx,
+		s.Store,
+		datafile.Input{Path: file.Path, Size: file.Size, Rows: file.Rows, Binding: binding},
+	)
 	if errors.Is(err, fs.ErrNotExist) && file.Slot != nil && s.Snapshot.FindMisplaced != nil {
 		err = cmp.Or(s.Snapshot.FindMisplaced(ctx, file), err)
 	}
-	if err != nil {
+	if err != nil || file.Slot == nil {
+		return reader, err
+	}
+	if err := checkFile(s.Snapshot.CheckFile, file, reader); err != nil {
+		reader.Close()
 		return nil, err
 	}
-	var reader *parquet.Reader
-	switch {
-	case file.Rows < 0 && f.Size() != file.Size:
-		err = fmt.Errorf("%s: the file has %d bytes, but should have %d", file.Path, f.Size(), file.Size)
-	case file.Rows >= 0 && (f.Size() != file.Size || f.Rows() != file.Rows):
-		err = fmt.Errorf("%s: the file has %d bytes and %d rows, but should have %d bytes and %d rows",
-			file.Path, f.Size(), f.Rows(), file.Size, file.Rows)
-	default:
-		reader, err = f.Bind(written, s.Snapshot.Schema, s.constants(file))
-	}
-	if err == nil && file.Slot != nil {
-		err = checkFile(s.Snapshot.CheckFile, file, reader)
-	}
-	if err != nil {
-		f.Close()
-		return nil, err
+	if tracking := s.Snapshot.Tracking; tracking != nil {
+		if idColumn := s.Snapshot.Schema.IndexOfID(tracking[0].ID); idColumn >= 0 {
+			return trackedFile{reader, file.Path, *file.Origin, idColumn}, nil
+		}
 	}
 	return reader, nil
 }
 
 // checkFile applies one of a snapshot's checks, if it has that one.
-func checkFile(check func(table.DataFile, table.Footer) error, file table.DataFile, reader *parquet.Reader) error {
+func checkFile(check func(table.DataFile, table.Footer) error, file table.DataFile, reader datafile.File) error {
 	if check == nil {
 		return nil
 	}
@@ -105,14 +105,14 @@ func (s *Source) AddBounds(ctx context.Context, bounds table.Bounds, files []tab
 	})
 }
 
-// CountRows fills in the rows of the snapshot's Parquet files that the metadata does not count.
+// CountRows fills in the rows of the snapshot's files that the metadata does not count.
 func (s *Source) CountRows(ctx context.Context) error {
 	files := s.Snapshot.Files
 	return s.Pool.Requests(ctx, len(files), func(ctx context.Context, i int) error {
-		if files[i].Rows >= 0 || files[i].Logs != nil || path.Ext(files[i].Path) != ".parquet" {
+		if files[i].Rows >= 0 || files[i].Logs != nil || !datafile.HasFooter(files[i].Path) {
 			return nil
 		}
-		f, err := parquet.Open(ctx, s.Store, files[i].Path)
+		f, err := datafile.Describe(ctx, s.Store, files[i].Path, datafile.KindOf(files[i].Path))
 		if err == nil {
 			files[i].Rows = f.Rows()
 			f.Close()

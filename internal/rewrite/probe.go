@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"lakecomb/internal/datafile"
-	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/table"
 )
 
@@ -76,27 +75,41 @@ func (rw *Rewriter) probeFooter(ctx context.Context, file table.DataFile) (probe
 		return probe{}, err
 	}
 	found := probe{Rows: reader.Rows(), Need: bytesPerRow * reader.Rows()}
+	ranges, err := rowRangesOf(reader, 0)
+	if err != nil {
+		return probe{}, err
+	}
+	for _, rows := range ranges {
+		found.Need += rows.Footprint
+	}
 	for group := range reader.RowGroups() {
-		found.Need += reader.Whole(group).Footprint
 		found.Pages += reader.BytesIn(group)
 	}
 	if rw.Stitch {
-		found.shape, found.unstitchable = rw.shapeOf(file, reader.File)
+		found.shape, found.unstitchable = rw.shapeOf(file, reader)
 	}
 	err = rw.weigh(&found, reader)
 	return found, err
 }
 
-func (s *Source) shapeOf(file table.DataFile, f *parquet.File) (string, error) {
+func (rw *Rewriter) shapeOf(file table.DataFile, opened datafile.File) (string, error) {
+	f, isParquet := datafile.AsParquet(opened)
+	_, writesParquet := datafile.AsParquetEncoder(rw.encoder)
 	switch {
+	case rw.Snapshot.Tracking != nil:
+		return "", errors.New("the table tracks its rows")
+	case !isParquet || !writesParquet:
+		return "", errors.New("only Parquet files can be stitched")
+	case len(rw.settings.Encoding.BloomFilters) > 0:
+		return "", errors.New("the table asks for bloom filters")
 	case file.Deletes != "":
 		return "", errors.New("some of its rows are deleted")
-	case !reflect.DeepEqual(s.fileSchema(file), s.Snapshot.Schema):
+	case !reflect.DeepEqual(rw.fileSchema(file), rw.Snapshot.Schema):
 		return "", errors.New("it was written with an older schema")
 	}
-	reader, err := f.Bind(s.Snapshot.Schema, s.Snapshot.Schema, nil)
+	reader, err := f.Bind(rw.Snapshot.Schema, rw.Snapshot.Schema, nil)
 	if err != nil {
 		return "", err
 	}
-	return reader.Shape(s.Snapshot.Stamped)
+	return reader.Shape(rw.Snapshot.Stamped)
 }

@@ -4,12 +4,24 @@ import (
 	"context"
 	"iter"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
 
-// openInOrder opens files as they are, without what the table says of their slots. From a distant store
+// openParquet opens a Parquet file as it is, without what the table says of its slot.
+func (s *Source) openParquet(ctx context.Context, file table.DataFile) (*parquet.Reader, error) {
+	file.Slot = nil
+	opened, err := s.open(ctx, file, s.Snapshot.Schema)
+	if err != nil {
+		return nil, err
+	}
+	reader, _ := datafile.AsParquet(opened)
+	return reader, nil
+}
+
+// openInOrder opens Parquet files as they are. From a distant store
 // it fetches the small ones whole, a batch at a time.
 func (s *Source) openInOrder(ctx context.Context, files []table.DataFile) iter.Seq2[*parquet.Reader, error] {
 	return func(yield func(*parquet.Reader, error) bool) {
@@ -20,10 +32,8 @@ func (s *Source) openInOrder(ctx context.Context, files []table.DataFile) iter.S
 			}
 			readers := make([]*parquet.Reader, n)
 			err := s.Pool.Requests(ctx, n, func(_ context.Context, i int) (err error) {
-				file := files[i]
-				file.Slot = nil
 				// A file keeps its context, which must outlast this step.
-				readers[i], err = s.open(ctx, file, s.Snapshot.Schema)
+				readers[i], err = s.openParquet(ctx, files[i])
 				if err == nil {
 					readers[i], err = preloaded(s.Store, readers[i], 0)
 				}

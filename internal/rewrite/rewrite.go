@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"lakecomb/internal/datafile"
-	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/format"
 	"lakecomb/internal/plan"
 	"lakecomb/internal/storage"
@@ -61,6 +60,7 @@ type Rewriter struct {
 
 // New fails if files cannot be written as the settings ask. The scratch must state its memory.
 func New(source Source, settings table.Settings, spec Spec, scratch format.Scratch) (*Rewriter, error) {
+	source.Snapshot = withTracking(source.Snapshot)
 	output, err := NewOutput(source.Snapshot.Schema, settings)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (rw *Rewriter) Run(ctx context.Context, drafter table.Drafter, groups []pla
 type Output struct {
 	Drafter table.Drafter
 
-	encoder  *parquet.Encoder
+	encoder  datafile.Encoder
 	settings table.Settings
 	// groupFootprint bounds the memory of a row group.
 	groupFootprint int64
@@ -139,7 +139,7 @@ type Output struct {
 
 // NewOutput fails if files cannot be written as the settings ask.
 func NewOutput(schema table.Schema, settings table.Settings) (Output, error) {
-	encoder, err := parquet.NewEncoder(schema, settings.Encoding)
+	encoder, err := datafile.NewEncoder(schema, settings.Encoding)
 	return Output{encoder: encoder, settings: settings, groupFootprint: maxGroupFootprint}, err
 }
 

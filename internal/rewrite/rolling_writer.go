@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/layout"
 	"lakecomb/internal/table"
 )
@@ -88,7 +87,7 @@ func (f *rollingWriter) add(ctx context.Context, s orderedRows) error {
 	if size.pageShare > 0 {
 		f.pageShare = size.pageShare
 	}
-	shape := layout.Shape{GroupRows: f.groupRows(s.decodedRows), PageRows: parquet.PageRows}
+	shape := layout.Shape{GroupRows: f.groupRows(s.decodedRows), PageRows: f.encoder.PageRows()}
 	wrote := func(rows int) { f.report(float64(rows) / float64(f.rows)) }
 	wroteBody := wrote
 	for attempt := 1; ; attempt++ {

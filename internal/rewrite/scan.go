@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -8,45 +9,38 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"lakecomb/internal/column"
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
+	"lakecomb/internal/datafile/rowrange"
 	"lakecomb/internal/format"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
 )
 
 // readRowRange decodes a row range, without the rows at the given positions in it.
-func readRowRange(
-	ctx context.Context,
-	pool *work.Pool,
-	reader *parquet.Reader,
-	w parquet.RowRange,
-	deleted []uint32,
+func readRowRange(ctx context.Context, pool *work.Pool, reader datafile.File, w rowrange.Range, deleted []uint32,
 ) (*column.Batch, error) {
-	batch := &column.Batch{Rows: int(w.To - w.From), Vectors: make([]*column.Vector, reader.Leaves())}
-	var kept []uint32
-	if len(deleted) > 0 {
-		kept = slices.DeleteFunc(column.Sequence(batch.Rows), func(row uint32) bool {
-			gone := len(deleted) > 0 && deleted[0] == row
-			if gone {
-				deleted = deleted[1:]
-			}
-			return gone
-		})
-		batch.Rows = len(kept)
+	batch, err := reader.Read(ctx, pool, w)
+	if err != nil || len(deleted) == 0 {
+		return batch, err
 	}
-	return batch, pool.Each(ctx, len(batch.Vectors), func(leaf int) (err error) {
-		batch.Vectors[leaf], err = reader.ReadRowRange(w, leaf)
-		if err == nil && kept != nil {
-			batch.Vectors[leaf] = batch.Vectors[leaf].Take(kept)
+	kept := slices.DeleteFunc(column.Sequence(batch.Rows), func(row uint32) bool {
+		gone := len(deleted) > 0 && deleted[0] == row
+		if gone {
+			deleted = deleted[1:]
 		}
-		return err
+		return gone
+	})
+	batch.Rows = len(kept)
+	return batch, pool.Each(ctx, len(batch.Vectors), func(leaf int) error {
+		batch.Vectors[leaf] = batch.Vectors[leaf].Take(kept)
+		return nil
 	})
 }
 
 // fileRange is some consecutive row ranges of a file, or with none the whole of it.
 type fileRange struct {
 	table.DataFile
-	ranges []parquet.RowRange
+	ranges []rowrange.Range
 }
 
 func whole(files []table.DataFile) []fileRange {
@@ -70,8 +64,8 @@ type scanOptions struct {
 // decodedRange is a decoded row range.
 type decodedRange struct {
 	*column.Batch
-	parquet.RowRange
-	reader *parquet.Reader
+	rowrange.Range
+	reader datafile.File
 	// file is the position of its file range, which has that many row ranges. rangeIndex is its own among those.
 	file, rangeIndex, ranges int
 	// storedSize is its share of the file's bytes.
@@ -119,7 +113,7 @@ func (s *Source) scan(ctx context.Context, fileRanges []fileRange, how scanOptio
 					return err
 				}
 				defer ahead.Release(size)
-				if reader, err = reader.Preloaded(w.Group, w.Group+1, false); err != nil {
+				if reader, err = reader.Preloaded(w.Group); err != nil {
 					return err
 				}
 			}
@@ -148,13 +142,9 @@ func (s *Source) scan(ctx context.Context, fileRanges []fileRange, how scanOptio
 }
 
 // rowRangesOf cuts a file into row ranges of at most size, or with zero into its row groups.
-func rowRangesOf(reader *parquet.Reader, size int64) (ranges []parquet.RowRange, _ error) {
+func rowRangesOf(reader datafile.File, size int64) (ranges []rowrange.Range, _ error) {
 	for group := range reader.RowGroups() {
-		if size == 0 {
-			ranges = append(ranges, reader.Whole(group))
-			continue
-		}
-		more, err := reader.RowRanges(group, size, bytesPerRow)
+		more, err := reader.RowRanges(group, cmp.Or(size, datafile.NoLimit), bytesPerRow)
 		if err != nil {
 			return nil, err
 		}
@@ -167,8 +157,8 @@ func rowRangesOf(reader *parquet.Reader, size int64) (ranges []parquet.RowRange,
 func (s *Source) deletedIn(
 	ctx context.Context,
 	file table.DataFile,
-	reader *parquet.Reader,
-	ranges []parquet.RowRange,
+	reader datafile.File,
+	ranges []rowrange.Range,
 ) ([][]uint32, error) {
 	byRange := make([][]uint32, len(ranges))
 	if file.Deletes == "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/table"
 )
@@ -103,8 +104,9 @@ func (rw *Rewriter) stitchFile(ctx context.Context, files []table.DataFile) (tab
 				rw.Store,
 				*files[0].Slot,
 				table.RowCount{Least: rows},
-				func(out io.Writer) (*parquet.Writer, error) {
-					return rw.encoder.NewStitcher(out, reader)
+				func(out io.Writer) (datafile.Writer, error) {
+					w, err := rw.parquetEncoder().NewStitcher(out, reader)
+					return datafile.ParquetWriter{Writer: w}, err
 				},
 			)
 		}
@@ -129,6 +131,12 @@ func (rw *Rewriter) stitchFile(ctx context.Context, files []table.DataFile) (tab
 	return written, nil
 }
 
+// parquetEncoder is for a job that stitches, which no other kind of file does.
+func (o *Output) parquetEncoder() *parquet.Encoder {
+	encoder, _ := datafile.AsParquetEncoder(o.encoder)
+	return encoder
+}
+
 // copyRowGroups appends to sums the checksums of each row group that it copies.
 func (rw *Rewriter) copyRowGroups(f *newFile, reader *parquet.Reader, sums [][]parquet.Checksum) ([][]parquet.Checksum, error) {
 	leaves := column.Leaves(rw.Snapshot.Schema)
@@ -145,7 +153,7 @@ func (rw *Rewriter) copyRowGroups(f *newFile, reader *parquet.Reader, sums [][]p
 		for i, leaf := range leaves {
 			var v *column.Vector
 			if stamp := f.stampOf(leaf.Column); stamp != nil {
-				fresh[i], err = rw.encoder.Encode(
+				fresh[i], err = rw.parquetEncoder().Encode(
 					i,
 					column.Constant(leaf, table.Value{Bytes: []byte(stamp.Text)}, rows),
 					column.Sequence(rows),
@@ -160,7 +168,7 @@ func (rw *Rewriter) copyRowGroups(f *newFile, reader *parquet.Reader, sums [][]p
 				return nil, err
 			}
 		}
-		sum, err := f.CopyRowGroup(reader, group, fresh)
+		sum, err := f.Writer.(datafile.ParquetWriter).CopyRowGroup(reader, group, fresh)
 		if err != nil {
 			return nil, err
 		}
@@ -171,7 +179,7 @@ func (rw *Rewriter) copyRowGroups(f *newFile, reader *parquet.Reader, sums [][]p
 
 // verifyCopy reads a stitched file back from storage, by its own footer.
 func (s *Source) verifyCopy(ctx context.Context, written table.NewFile, rows int64, want [][]parquet.Checksum) error {
-	reader, err := s.open(ctx, table.DataFile{Path: written.Path, Size: written.Size, Rows: rows}, s.Snapshot.Schema)
+	reader, err := s.openParquet(ctx, table.DataFile{Path: written.Path, Size: written.Size, Rows: rows})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/table"
 )
 
@@ -37,6 +38,7 @@ func (s *Source) verify(
 		scanOptions{written: func(table.DataFile) table.Schema { return schema }},
 		func(p decodedRange) {
 			report(p.storedSize / total)
+			wrongFilter := datafile.ProbeFilters(p.reader, p.Range, p.Batch)
 			found := map[int]table.Stats{}
 			for i, v := range p.Vectors {
 				if len(v.Path) == 1 {
@@ -50,6 +52,7 @@ func (s *Source) verify(
 			mu.Lock()
 			defer mu.Unlock()
 			got.Add(f)
+			wrongFooter = cmp.Or(wrongFooter, wrongFilter)
 			for c, more := range found {
 				stats[p.file][c].Add(schema[c].Type, more)
 				if !p.reader.Stats(p.Group, c).Covers(schema[c].Type, more) {

@@ -38,16 +38,16 @@ func TestVerificationFindsEachKindOfMistake(t *testing.T) {
 		"wrong null count": {[]int64{1, 2, 2, 3}, bounds(1, 3, 4), "statistics"},
 	} {
 		dir := t.TempDir()
-		fixture.WriteParquet(t, filepath.Join(dir, "new"), schema, batchOf(c.written))
-		if data := fixture.Must(os.ReadFile(filepath.Join(dir, "new"))); name == "wrong footer" {
+		fixture.WriteParquet(t, filepath.Join(dir, "new.parquet"), schema, batchOf(c.written))
+		if data := fixture.Must(os.ReadFile(filepath.Join(dir, "new.parquet"))); name == "wrong footer" {
 			data[bytes.LastIndex(data, []byte{8, 3, 0, 0, 0, 0, 0, 0, 0})+1] = 2 // the maximum, after its length
-			if err := os.WriteFile(filepath.Join(dir, "new"), data, 0o600); err != nil {
+			if err := os.WriteFile(filepath.Join(dir, "new.parquet"), data, 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}
 		file := table.NewFile{
-			Path:  "new",
-			Size:  fixture.Must(os.Stat(filepath.Join(dir, "new"))).Size(),
+			Path:  "new.parquet",
+			Size:  fixture.Must(os.Stat(filepath.Join(dir, "new.parquet"))).Size(),
 			Rows:  int64(len(c.written)),
 			Stats: []table.Stats{c.stated},
 		}

@@ -5,8 +5,6 @@ import (
 	"io"
 	"math"
 
-	"lakecomb/internal/column"
-	"lakecomb/internal/datafile/parquet"
 	"lakecomb/internal/layout"
 	"lakecomb/internal/table"
 	"lakecomb/internal/work"
@@ -71,22 +69,11 @@ func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, f *newFile, i
 		firstRows = append(firstRows, firstRows[g]+int64(len(rows)))
 	}
 	return pool.Overlap(ctx, len(groups), func(ctx context.Context, g int) error {
-		chunks := make([]*parquet.Chunk, len(batch.Vectors))
-		err := pool.Each(ctx, len(chunks), func(leaf int) (err error) {
-			v := batch.Vectors[leaf]
-			rows := groups[g]
-			if stamp := f.stampOf(v.Column); stamp != nil {
-				if v, err = stamped(v.Leaf, stamp, batch, rows, firstRows[g]); err != nil {
-					return err
-				}
-				rows = column.Sequence(len(rows))
-			}
-			if err := f.index(v, rows); err != nil {
-				return err
-			}
-			chunks[leaf], err = o.encoder.Encode(leaf, v, rows)
+		rows, err := f.complete(ctx, pool, batch, groups[g], firstRows[g])
+		if err != nil {
 			return err
-		})
+		}
+		block, err := o.encoder.Encode(ctx, pool, rows)
 		if err != nil {
 			return err
 		}
@@ -95,7 +82,7 @@ func (o *Output) writeGroups(ctx context.Context, pool *work.Pool, f *newFile, i
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if err := f.WriteRowGroup(chunks); err != nil {
+		if err := f.Write(block); err != nil {
 			return err
 		}
 		close(written[g+1])

@@ -77,3 +77,18 @@ func unitOf(t Type) string {
 	}
 	return ""
 }
+
+// NotWidened refuses a file whose column has since changed its type in another way.
+func NotWidened(from, to Type) error {
+	return Redirectf("the type changed from %s to %s, which is not a widening; rewrite the file with the engine first", from, to)
+}
+
+// WithinLength refuses the values that an engine would cut when it reads them as a longer type.
+func WithinLength(t Type) Conversion {
+	return func(v Value) (Value, error) {
+		if len(t.Prefix(v.Bytes, t.Length)) < len(v.Bytes) {
+			return v, Unsupportedf("a value is longer than the type %s", t)
+		}
+		return v, nil
+	}
+}

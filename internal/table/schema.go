@@ -130,6 +130,11 @@ func (s Schema) Names() []string {
 	return names
 }
 
+// Has reports whether a field has exactly that name.
+func (s Schema) Has(name string) bool {
+	return slices.ContainsFunc(s, func(f Field) bool { return f.Name == name })
+}
+
 // IndexOfID returns the position of the field with that ID, or -1.
 func (s Schema) IndexOfID(id int) int {
 	for i := range s {

@@ -65,9 +65,30 @@ type FileRules struct {
 	KeyColumn   int
 }
 
+// BloomFilter asks for a file's own bloom filter of one leaf.
+type BloomFilter struct {
+	// Rate is that of false positives. Zero asks for no filter.
+	Rate float64 `json:"rate"`
+	// Items, unless it is zero, is how many distinct values it is made for. MaxBytes bounds it, unless it is zero.
+	Items    int64 `json:"items,omitempty"`
+	MaxBytes int64 `json:"max_bytes,omitempty"`
+}
+
+// ORCTimes says how a table's engines keep dates and timestamps in ORC files. The zero value is the specification's way.
+type ORCTimes struct {
+	// Zone is the engines' time zone, which matters only to the next two. Empty is UTC.
+	Zone string `json:"zone,omitempty"`
+	// PlainInstants is set if they keep instants in ORC's plain timestamp, which readers take in their own zone.
+	PlainInstants bool `json:"plain_instants,omitempty"`
+	// ShiftedInstants is set if they store for an instant the one at which their clocks show its time in UTC.
+	ShiftedInstants bool `json:"shifted_instants,omitempty"`
+	// RawDays is set if they take days as they are from a file in the Julian calendar, and shift those of any other.
+	RawDays bool `json:"raw_days,omitempty"`
+}
+
 // Encoding says how data files are written.
 type Encoding struct {
-	// Format is avro, or else Parquet.
+	// Format is avro or orc, or else Parquet.
 	Format string `json:"format,omitempty"`
 	// Compression is zstd, snappy, gzip, lz4, lz4_raw, brotli or none.
 	Compression  string `json:"compression"`
@@ -82,4 +103,11 @@ type Encoding struct {
 	Widths map[int]int `json:"widths,omitempty"`
 	// Entries go into every footer.
 	Entries map[string]string `json:"entries,omitempty"`
+	// BloomFilters is by the dotted names of leaves. In Parquet the empty name stands for all that have no entry, and in ORC "*".
+	BloomFilters map[string]BloomFilter `json:"bloom_filters,omitempty"`
+	// IDAttribute is the attribute of an ORC type that holds its field ID, if any does.
+	IDAttribute string `json:"id_attribute,omitempty"`
+	// IndexStride is the rows that ORC's readers can skip as one. Zero is the usual 10,000.
+	IndexStride int      `json:"index_stride,omitempty"`
+	Times       ORCTimes `json:"times,omitzero"`
 }

@@ -20,10 +20,15 @@ type Snapshot struct {
 	MetaColumns int
 	// Stamped are the columns that describe a row's file rather than the row. They are read as null.
 	Stamped []int
+	// Tracking is set if the table tracks its rows. It has two columns that stay with a row in a rewrite: its ID, and the
+	// version that last changed it. Files store them after the others, and [DataFile.Origin] stands in for their nulls.
+	Tracking Schema
 	// Files are the live data files. Those of one slot are in the order in which engines read them.
 	Files []DataFile
 	// FileSchemas holds the schemas that the files were written with, by DataFile.SchemaID.
 	FileSchemas map[int64]Schema
+	// Times says what the dates and timestamps in its ORC files mean.
+	Times ORCTimes
 	// CheckFile, if set, refuses a file that engines read in another way than Lakecomb would.
 	CheckFile func(DataFile, Footer) error
 	// CheckRewrite, if set, refuses a file whose values engines would read otherwise from a new file.
@@ -57,7 +62,7 @@ type Slot struct {
 
 // DataFile is a live file of a snapshot.
 type DataFile struct {
-	// Path is relative to the table.
+	// Path is relative to the table, or is a URL.
 	Path string `json:"path"`
 	Slot *Slot  `json:"slot"`
 	Size int64  `json:"size"`
@@ -88,14 +93,24 @@ type DataFile struct {
 	// Partial is the reason why Lakecomb cannot apply those, if there is one.
 	// Only a plan that the format's own engines run may then take the file.
 	Partial string `json:"partial,omitempty"`
-	// External marks a file that really lies outside the table, not at Path.
+	// External marks a file that cannot be reached: it lies outside the table, and not at Path.
 	External bool `json:"external,omitempty"`
 	// Deleted counts those of Rows that no longer count.
 	Deleted int64 `json:"deleted,omitempty"`
 	// Deletes tells the format where the deleted positions are. It is empty if there are none.
 	Deletes string `json:"deletes,omitempty"`
-	// Keyed is set in a keyed table.
-	Keyed *KeyedFile `json:"keyed,omitempty"`
+	// Indexes tells the format where the file's own indexes are. It is empty if there are none.
+	Indexes string `json:"-"`
+	// Keyed is set in a keyed table, and Origin in one that tracks its rows.
+	Keyed  *KeyedFile `json:"keyed,omitempty"`
+	Origin *Origin    `json:"origin,omitempty"`
+}
+
+// Origin gives the rows of a file the values of [Snapshot.Tracking] that it does not store.
+type Origin struct {
+	// FirstRowID is that of the first row, and the others count on from it. It is negative if the file stores all IDs.
+	FirstRowID int64 `json:"first_row_id"`
+	Version    int64 `json:"version"`
 }
 
 // TotalSize returns the stored bytes of files, with their logs.

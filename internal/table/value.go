@@ -43,6 +43,14 @@ func (t Type) FloatBits(f float64) int64 {
 	return int64(math.Float64bits(f))
 }
 
+// OtherZero returns -0 for the bits of 0, and 0 for those of -0. Most engines take them for equal, so a filter must have both.
+func (t Type) OtherZero(bits int64) (other Value, isZero bool) {
+	if !t.Float() || t.FloatOf(bits) != 0 {
+		return Value{}, false
+	}
+	return Value{Int: t.FloatBits(-t.FloatOf(bits))}, true
+}
+
 // FloatOrder maps a number to an integer that sorts as SQL engines sort numbers:
 // both zeros are equal, and every NaN is equal to the others and above infinity.
 func FloatOrder(f float64) int64 {

@@ -62,6 +62,7 @@ public class Keyed {
             case "write" -> write(table, given);
             case "compact" -> compact(table.copy(Map.of("write-only", "false")), given.get("full").asBoolean());
             case "read" -> read(table, given);
+            case "filter" -> filter(table, given.get("filters"));
             case "optimized" -> rows(new org.apache.paimon.table.system.ReadOptimizedTable(table).newReadBuilder());
             case "changes" -> changes(table, given.get("from").asLong());
             case "files" -> files(table);
@@ -98,7 +99,7 @@ public class Keyed {
             for (JsonNode record : given.get("rows")) {
                 GenericRow row = (GenericRow) parse(table.rowType(), record.get(2));
                 row.setRowKind(RowKind.fromShortString(record.get(0).asText()));
-                if (table.coreOptions().bucket() == -1) {
+                if (table.coreOptions().bucket() == -1 && !table.primaryKeys().isEmpty()) {
                     write.write(row, record.get(1).asInt());
                 } else {
                     write.write(row);
@@ -148,6 +149,33 @@ public class Keyed {
         }
         builder.withFilter(PredicateBuilder.and(all));
         return rows(builder.readType(), builder.newRead().executeFilter().createReader(builder.newScan().plan()));
+    }
+
+    /** Each filter is a method of PredicateBuilder, a column and values. It is answered by the rows that were read, and that were missed. */
+    static Object filter(FileStoreTable table, JsonNode filters) throws Exception {
+        RowType type = table.rowType();
+        PredicateBuilder predicates = new PredicateBuilder(type);
+        List<InternalRow> all = new ArrayList<>();
+        var copier = new org.apache.paimon.data.serializer.InternalRowSerializer(type);
+        ReadBuilder unfiltered = table.newReadBuilder();
+        unfiltered.newRead().createReader(unfiltered.newScan().plan()).forEachRemaining(row -> all.add(copier.copy(row)));
+        List<Object> answers = new ArrayList<>();
+        for (JsonNode filter : filters) {
+            String method = filter.get(0).asText();
+            int column = type.getFieldIndex(filter.get(1).asText());
+            List<Object> values = new ArrayList<>();
+            filter.get(2).forEach(value -> values.add(parse(type.getTypeAt(column), value)));
+            var predicate = (org.apache.paimon.predicate.Predicate) switch (values.size()) {
+                case 0 -> PredicateBuilder.class.getMethod(method, int.class).invoke(predicates, column);
+                case 1 -> PredicateBuilder.class.getMethod(method, int.class, Object.class).invoke(predicates, column, values.get(0));
+                default -> predicates.in(column, values);
+            };
+            ReadBuilder builder = table.newReadBuilder().withFilter(predicate).withProjection(java.util.stream.IntStream.of(0, column).distinct().toArray());
+            Set<Integer> read = new HashSet<>();
+            builder.newRead().createReader(builder.newScan().plan()).forEachRemaining(row -> read.add(row.getInt(0)));
+            answers.add(List.of(read.size(), all.stream().filter(row -> predicate.test(row) && !read.contains(row.getInt(0))).count()));
+        }
+        return answers;
     }
 
     static List<Object> rows(ReadBuilder builder) throws Exception {

@@ -232,6 +232,10 @@ class History:
             self.options["metadata.stats-mode"] = self.random.choice(["none", "counts", "full"])
         if self.maybe(0.2):
             self.options["file.compression"] = "snappy"
+        if self.maybe(0.3):
+            self.options["file.format"] = "orc"
+        if self.maybe(0.2) and self.keys[0].type in ("INT", "BIGINT", "STRING", "DATE"):
+            self.options[f"file-index.{self.random.choice(['bitmap', 'bloom-filter'])}.columns"] = self.keys[0].name
 
     def definition(self):
         return {"columns": [[column.name, column.type] for column in self.columns], "options": self.options}

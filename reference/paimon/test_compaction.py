@@ -158,9 +158,6 @@ def test_a_merge_of_many_windows_and_files(new_table, lakecomb, options):
         ("id double, x binary", {}, 'key column "id" is a float'),
         ("id int, x binary", {"merge-engine": "aggregation", "fields.x.aggregate-function": "hll_sketch"}, "hll_sketch"),
         ("id int, x binary", {"merge-engine": "aggregation", "fields.x.aggregate-function": "theta_sketch"}, "theta_sketch"),
-        ("id int, x binary", {"file.format": "orc"}, "ORC"),
-        ("id int, x binary", {"file.format.per.level": "5:orc"}, "ORC"),
-        ("id int, x binary", {"file-index.bloom-filter.columns": "id"}, "file indexes"),
         ("id int, x binary", {"sequence.snapshot-ordering": "true"}, "sequence.snapshot-ordering"),
         (
             "id int, x string",

@@ -91,7 +91,9 @@ def test_a_variant_stays_one_or_is_refused(lakecomb, new_table, spark, tmp_path)
     assert types(table)["v"] == "variant"
     assert [row[0] for row in table.sql("select to_json(v) from $t order by id")] == ['{"a":[1,2]}', "null", None]
     duckdb.sql(f"copy (select {{'a': 1}}::variant v) to '{tmp_path}/shredded.parquet'")
-    assert '"v" is a shredded variant' in lakecomb("import", tmp_path / "shredded.parquet", new_table(), status=3)["error"]
+    assert imported(lakecomb, new_table, tmp_path / "shredded.parquet").sql("select to_json(v) from $t")[0][0] == '{"a":1}'
+    duckdb.sql(f"copy (select uuid()::variant v) to '{tmp_path}/uuid.parquet'")
+    assert "shredded into the type uuid" in lakecomb("import", tmp_path / "uuid.parquet", new_table(), status=3)["error"]
 
 
 def test_dates_in_sparks_legacy_calendar_are_refused(lakecomb, new_table, spark, tmp_path):

@@ -249,23 +249,16 @@ def test_what_describes_the_table_is_carried_over(new_table, lakecomb):
     ("options", "reason"),
     [
         ({"primary-key": "id", "bucket": "1"}, "primary-key"),
-        ({"file.format": "orc"}, "ORC"),
-        ({"file.format": "avro"}, "AVRO"),
-        ({"row-tracking.enabled": "true"}, "row tracking"),
+        ({"file.format": "json"}, "JSON data files are not supported; have the engine"),
         ({"row-tracking.enabled": "true", "data-evolution.enabled": "true"}, "data evolution"),
-        ({"file-index.bloom-filter.columns": "x"}, "file indexes"),
         ({"metadata.iceberg.storage": "table-location"}, "Iceberg"),
-        ({"data-file.external-paths": "file://EXTERNAL", "data-file.external-paths.strategy": "round-robin"}, "external paths"),
-        ({"variant.inferShreddingSchema": "true"}, "shredded variants"),
+        ({"file.format": "orc", "orc.proleptic.gregorian": "true"}, "orc.proleptic.gregorian"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_refusals_write_nothing(new_table, lakecomb, tmp_path, options, reason):
-    columns, values = (
-        (f"{COLUMNS}, v variant", f"""{VALUES}, parse_json('{{"a": 1}}')""") if "variant" in reason else (COLUMNS, VALUES)
-    )
-    table = new_table(columns, options={key: value.replace("EXTERNAL", str(tmp_path)) for key, value in options.items()})
-    fill(table, values, commits=2, rows=5)
+def test_refusals_write_nothing(new_table, lakecomb, options, reason):
+    table = new_table(COLUMNS, options=options)
+    fill(table, VALUES, commits=2, rows=5)
     untouched = contents(table.path)
     for flags in [[], ["--dry-run"]]:
         assert reason in lakecomb("optimize", table, *flags, status=3)["error"]
@@ -274,7 +267,7 @@ def test_refusals_write_nothing(new_table, lakecomb, tmp_path, options, reason):
 
 
 def test_files_from_before_a_change_of_format_are_refused(new_table, lakecomb):
-    table = fill(new_table(COLUMNS, options={"file.format": "orc"}), commits=1)
+    table = fill(new_table(COLUMNS, options={"file.format": "json"}), commits=1)
     table.sql("alter table $t set tblproperties ('file.format' = 'parquet')")
     table.insert(VALUES, 1000, 1010)
-    assert ".orc: ORC data files" in lakecomb("optimize", table, status=3)["error"]
+    assert ".json: JSON data files" in lakecomb("optimize", table, status=3)["error"]

@@ -57,7 +57,8 @@ func codecNamed(name string) (ocf.Codec, error) {
 
 // container reads the blocks of a file in turn.
 type container struct {
-	in *bufio.Reader
+	in      *bufio.Reader
+	section *io.SectionReader
 	// size is the file's, which no part of it can exceed.
 	size    int64
 	entries map[string]string
@@ -66,8 +67,13 @@ type container struct {
 }
 
 func openContainer(file io.ReaderAt, size int64) (*container, error) {
-	in := bufio.NewReaderSize(io.NewSectionReader(file, 0, size), int(min(size, 1<<20)))
-	c := &container{in: in, size: size, entries: map[string]string{}}
+	section := io.NewSectionReader(file, 0, size)
+	c := &container{
+		in:      bufio.NewReaderSize(section, int(min(size, 1<<20))),
+		section: section,
+		size:    size,
+		entries: map[string]string{},
+	}
 	start, err := c.take(int64(len(magic)))
 	if err != nil {
 		return nil, err
@@ -83,6 +89,20 @@ func openContainer(file io.ReaderAt, size int64) (*container, error) {
 	}
 	c.codec, err = codecNamed(c.entries[codecEntry])
 	return c, err
+}
+
+// offset returns that of the next byte.
+func (c *container) offset() int64 {
+	fetched, _ := c.section.Seek(0, io.SeekCurrent) // a section fails only on a negative offset
+	return fetched - int64(c.in.Buffered())
+}
+
+// seek moves to an offset that [container.offset] gave.
+func (c *container) seek(offset int64) {
+	if offset != c.offset() {
+		_, _ = c.section.Seek(offset, io.SeekStart)
+		c.in.Reset(c.section)
+	}
 }
 
 func (c *container) readEntries() error {

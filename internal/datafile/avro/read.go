@@ -77,14 +77,18 @@ func (r *Reader) Next(limit, rowBytes int64) (batch *column.Batch, footprint int
 	if rows == 0 {
 		return nil, 0, nil
 	}
-	batch = column.FinishBatch(writers)
-	batch.Rows = int(rows)
+	return r.finish(writers, int(rows)), footprint, nil
+}
+
+func (r *Reader) finish(writers []*column.CellWriter, rows int) *column.Batch {
+	batch := column.FinishBatch(writers)
+	batch.Rows = rows
 	for i, v := range batch.Vectors {
 		if value, constant := r.constants[v.Column]; constant {
 			batch.Vectors[i] = column.Constant(v.Leaf, value, batch.Rows)
 		}
 	}
-	return batch, footprint, nil
+	return batch
 }
 
 // fill moves on to a block that has a row left.

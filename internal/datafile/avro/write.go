@@ -189,6 +189,9 @@ func (w *Writer) Write(encoded *Blocks) error {
 // Size returns the number of bytes written so far.
 func (w *Writer) Size() int64 { return w.file.Size }
 
+// Rows returns the number of rows written so far.
+func (w *Writer) Rows() int64 { return w.file.Rows }
+
 // Finish describes the file but for its path.
 func (w *Writer) Finish() (table.NewFile, error) {
 	for i, field := range w.schema {

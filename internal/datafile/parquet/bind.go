@@ -53,19 +53,11 @@ func (f *File) Bind(written, wanted table.Schema, constants map[int]table.Value)
 			err = checkCodec(f.footer.RowGroups[group].Columns[s.from.leaf].MetaData.Codec)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: column %q: %w", f.name, pathName(leaf), err)
+			return nil, fmt.Errorf("%s: column %q: %w", f.name, leaf.Name(), err)
 		}
 		r.sources = append(r.sources, s)
 	}
 	return r, nil
-}
-
-func pathName(leaf column.Leaf) string {
-	names := make([]string, len(leaf.Path))
-	for i, field := range leaf.Path {
-		names[i] = field.Name
-	}
-	return strings.Join(names, ".")
 }
 
 // bind follows the leaf's path through the written type and the file's tree at once.
@@ -144,7 +136,7 @@ func step(at *node, written, wanted table.Type, field table.Field) (*node, table
 	} else if next = at.child(declared.Name); next == nil {
 		// An engine that ignores letter case would find values where an exact match finds nulls.
 		for _, child := range at.children {
-			if strings.EqualFold(child.name, declared.Name) && !hasField(written, child.name) {
+			if strings.EqualFold(child.name, declared.Name) && !table.Schema(written.Fields).Has(child.name) {
 				return nil, table.Type{}, table.Unsupportedf(
 					"the file spells it %q, and engines differ on whether that is the same column",
 					child.name,
@@ -157,37 +149,20 @@ func step(at *node, written, wanted table.Type, field table.Field) (*node, table
 	switch {
 	case next.void():
 	case field.Type.Scalar() != declared.Type.Scalar() || !field.Type.Scalar() && kind != declared.Type.Kind:
-		return nil, table.Type{}, changed(declared.Type, field.Type)
+		return nil, table.Type{}, table.NotWidened(declared.Type, field.Type)
 	case kind == table.Variant && (next.kind != table.Struct || len(next.children) != len(field.Type.Fields)):
-		return nil, table.Type{}, table.Unsupportedf("shredded variants are not supported")
+		return nil, table.Type{}, table.Unsupportedf("the file does not store it as a variant")
 	case kind != table.Variant && (field.Type.Scalar() != (next.element != nil) || next.element == nil && next.kind != kind):
 		return nil, table.Type{}, table.Unsupportedf("the file does not store it as a plain %s", field.Type)
 	}
 	return next, declared.Type, nil
 }
 
-func hasField(t table.Type, name string) bool {
-	for _, field := range t.Fields {
-		if field.Name == name {
-			return true
-		}
-	}
-	return false
-}
-
-func changed(from, to table.Type) error {
-	return table.Redirectf(
-		"the type changed from %s to %s, which is not a widening; rewrite the file with the engine first",
-		from,
-		to,
-	)
-}
-
 // bindValues chains the conversions from physical values to the leaf's type.
 func (s *source) bindValues(declared table.Type) error {
 	to := s.leaf.Type
 	if !table.Widens(declared, to) {
-		return changed(declared, to)
+		return table.NotWidened(declared, to)
 	}
 	in := storedAs(s.from.element)
 	if standsFor(in.Type, declared, annotation(s.from.element) == nil) {
@@ -198,7 +173,7 @@ func (s *source) bindValues(declared table.Type) error {
 		return table.Unsupportedf("the file stores the %s as %s", declared, in.Type)
 	}
 	if to.Length > declared.Length {
-		convert = withinLength(to)
+		convert = table.WithinLength(to)
 	}
 	switch {
 	case convert == nil:
@@ -234,14 +209,4 @@ func standsFor(in, declared table.Type, bare bool) bool {
 		return bare && in.Integer() && !declared.InBytes()
 	}
 	return false
-}
-
-// withinLength refuses the values that an engine would cut when it reads them as a longer type.
-func withinLength(t table.Type) table.Conversion {
-	return func(v table.Value) (table.Value, error) {
-		if len(t.Prefix(v.Bytes, t.Length)) < len(v.Bytes) {
-			return v, table.Unsupportedf("a value is longer than the type %s", t)
-		}
-		return v, nil
-	}
 }

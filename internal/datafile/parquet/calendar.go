@@ -35,7 +35,7 @@ func (r *Reader) OldDates(calendar table.Calendar) (column string, err error) {
 				return "", err
 			}
 			if !least.Null && s.leaf.Type.Instant(least).Before(limit) {
-				return pathName(s.leaf), nil
+				return s.leaf.Name(), nil
 			}
 		}
 	}

@@ -25,12 +25,6 @@ var codecs = map[string]format.CompressionCodec{
 	"gzip": format.Gzip, "brotli": format.Brotli, "lz4": format.Lz4, "lz4_raw": format.Lz4Raw,
 }
 
-// CheckCompression refuses one that cannot be written.
-func CheckCompression(name string) error {
-	_, err := codecNamed(name)
-	return err
-}
-
 func codecNamed(name string) (format.CompressionCodec, error) {
 	codec, ok := codecs[name]
 	if !ok {

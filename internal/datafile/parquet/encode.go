@@ -59,10 +59,12 @@ type Chunk struct {
 	dictionarySize int
 	pages          []pageInfo
 	stats          table.Stats
+	// bloom is nil if the chunk has no filter.
+	bloom []byte
 }
 
 // Size returns the bytes that the chunk takes in a file.
-func (c *Chunk) Size() int64 { return int64(len(c.data)) }
+func (c *Chunk) Size() int64 { return int64(len(c.data) + len(c.bloom)) }
 
 type pageInfo struct {
 	offset, size int
@@ -81,16 +83,26 @@ func (e *Encoder) Encode(leaf int, v *column.Vector, rows []uint32) (*Chunk, err
 	w.chunk = &Chunk{leaf: v.Leaf, rows: int64(len(rows)), stats: table.StatsOf(table.Null(), 0)}
 	w.gather(rows)
 	if err := w.encode(e.dictionary && v.Type.Kind != table.Boolean); err != nil {
-		return nil, fmt.Errorf("column %q: %w", pathName(v.Leaf), err)
+		return nil, fmt.Errorf("column %q: %w", v.Name(), err)
 	}
 	w.chunk.data = column.Keep(&w.out)
-	return w.chunk, nil
+	asked := bloomFor(e.flat.encoding, w.leaf)
+	if asked.Rate == 0 {
+		return w.chunk, nil
+	}
+	distinct := w.words
+	if w.chunk.dictionarySize > 0 {
+		distinct = w.dict.Entries
+	}
+	var err error
+	w.chunk.bloom, err = w.encodeBloom(asked, distinct)
+	return w.chunk, err
 }
 
 // chunkEncoder holds one thread's buffers.
 type chunkEncoder struct {
 	compressor
-	dict dictionary
+	dict column.Dictionary
 
 	v     *column.Vector
 	leaf  *writtenLeaf
@@ -99,44 +111,27 @@ type chunkEncoder struct {
 	def, rep []uint8 // of the gathered slots; def is nil if all have a value
 	words    []int64 // of the slots that have a value
 
-	slots            []uint32
-	defRoom, repRoom []uint8
-	refs             []int64
-	page, runs, out  []byte
+	gathered        column.Gathered
+	refs            []int64
+	page, runs, out []byte
 }
 
 func (w *chunkEncoder) gather(rows []uint32) {
-	slots := w.v.Slots(rows, &w.slots)
-	w.chunk.slots = int64(len(slots))
-	w.defRoom = column.Resize(w.defRoom, len(slots))
-	w.repRoom = column.Resize(w.repRoom, len(slots))
-	w.def = column.GatherLevels(w.defRoom, w.v.Def, slots)
-	w.rep = column.GatherLevels(w.repRoom, w.v.Rep, slots)
-	w.words = column.Resize(w.words, len(slots))
-	w.v.Words.Gather(w.words, slots)
-	if w.def != nil {
-		present := 0
-		for slot, level := range w.def {
-			w.words[present] = w.words[slot]
-			if level == w.v.MaxDef {
-				present++
-			}
-		}
-		w.words = w.words[:present]
-	}
+	w.def, w.rep, w.words = w.gathered.Gather(w.v, rows)
+	w.chunk.slots = int64(max(len(rows), len(w.rep)))
 }
 
 // span is a stretch of the gathered rows, slots and values.
 type span struct{ rows, slots, values int }
 
 func (w *chunkEncoder) encode(tryDictionary bool) error {
-	coded := tryDictionary && w.dict.build(w.v, w.words)
+	coded := tryDictionary && w.dict.Build(w.v, w.words)
 	if coded {
 		header := format.PageHeader{Type: format.DictionaryPage}
 		header.DictionaryPageHeader.Set(
-			format.DictionaryPageHeader{NumValues: int32(len(w.dict.entries)), Encoding: plainDictionary},
+			format.DictionaryPageHeader{NumValues: int32(len(w.dict.Entries)), Encoding: plainDictionary},
 		)
-		w.page = w.appendPlain(w.page[:0], w.dict.entries)
+		w.page = w.appendPlain(w.page[:0], w.dict.Entries)
 		if err := w.emit(&header); err != nil {
 			return err
 		}
@@ -192,7 +187,7 @@ func (w *chunkEncoder) dataPage(from, to span, coded bool) error {
 	words := w.words[from.values:to.values]
 	encoding := format.Plain
 	if coded {
-		if err := w.appendIndexes(w.dict.indexes[from.values:to.values]); err != nil {
+		if err := w.appendIndexes(w.dict.Indexes[from.values:to.values]); err != nil {
 			return err
 		}
 		encoding = plainDictionary

@@ -54,21 +54,6 @@ func Read(name string, file storage.File, distant bool) (*File, error) {
 	return f, nil
 }
 
-// Sniff reports whether a file begins as a Parquet file does.
-func Sniff(ctx context.Context, store storage.Store, name string) (bool, error) {
-	file, err := store.Open(ctx, name)
-	if err != nil {
-		return false, err
-	}
-	defer file.Close()
-	start := make([]byte, len(magic))
-	if file.Size() < int64(len(start)) {
-		return false, nil
-	}
-	_, err = file.ReadAt(start, 0)
-	return string(start) == magic || string(start) == encryptedMagic, err
-}
-
 // Close releases the file.
 func (f *File) Close() { _ = f.file.Close() } // nothing was written, so nothing can be lost
 

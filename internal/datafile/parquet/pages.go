@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/datafile/rowrange"
 	"lakecomb/internal/storage"
 )
 
@@ -154,14 +155,8 @@ func (c *chunkCursor) header() (*format.PageHeader, error) {
 	}
 }
 
-// Bulk is the largest pieces that a reader must hold whole, in bytes.
-type Bulk struct {
-	// Chunk is stored. Page and Value are without compression, and Value is the mean of a page.
-	Chunk, Page, Value int64
-}
-
-// BulkOf returns that of one leaf. It leaves out the pages of chunks that are under a size altogether.
-func (r *Reader) BulkOf(leaf int, from int64) (bulk Bulk, err error) {
+// BulkOf returns the bulk of one leaf. It leaves out the pages of chunks that are under a size altogether.
+func (r *Reader) BulkOf(leaf int, from int64) (bulk rowrange.Bulk, err error) {
 	defer r.survive(&err)
 	s := &r.sources[leaf]
 	for group := 0; s.from != nil && group < r.RowGroups(); group++ {

@@ -15,6 +15,7 @@ import (
 
 	"lakecomb/internal/column"
 	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile/rowrange"
 	"lakecomb/internal/fixture"
 	"lakecomb/internal/storage/local"
 	"lakecomb/internal/table"
@@ -37,7 +38,7 @@ func readInWindows(t testing.TB, path string, limit int64, visit func(*column.Ba
 	}
 	reader, err := file.Bind(schema, schema.Optional(), nil)
 	for group := 0; err == nil && group < file.RowGroups(); group++ {
-		var windows []parquet.RowRange
+		var windows []rowrange.Range
 		windows, err = reader.RowRanges(group, limit, 0)
 		for _, w := range windows {
 			batch := &column.Batch{Rows: int(w.To - w.From), Vectors: make([]*column.Vector, reader.Leaves())}

@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/datafile/rowrange"
 	"lakecomb/internal/storage"
 )
 
@@ -25,11 +26,11 @@ func (r *Reader) Only(leaves []int) *Reader {
 
 // Read decodes one leaf of one row group.
 func (r *Reader) Read(group, leaf int) (*column.Vector, error) {
-	return r.ReadRowRange(RowRange{Group: group, To: r.RowsIn(group)}, leaf)
+	return r.ReadRowRange(rowrange.Range{Group: group, To: r.RowsIn(group)}, leaf)
 }
 
 // ReadRowRange decodes one leaf of a row range.
-func (r *Reader) ReadRowRange(w RowRange, leaf int) (v *column.Vector, err error) {
+func (r *Reader) ReadRowRange(w rowrange.Range, leaf int) (v *column.Vector, err error) {
 	defer r.survive(&err)
 	s := &r.sources[leaf]
 	rows := int(w.To - w.From)
@@ -44,7 +45,7 @@ func (r *Reader) ReadRowRange(w RowRange, leaf int) (v *column.Vector, err error
 	spans := []storage.Span{{Offset: chunkStart(meta), Length: meta.TotalCompressedSize}}
 	slots := meta.NumValues
 	if w.Partial() {
-		spans, slots, d.filter = w.pages[s.from.leaf].within(w.From, w.To)
+		spans, slots, d.filter = w.Index.(pageLists)[s.from.leaf].within(w.From, w.To)
 	}
 	d.chunk = d.chunk[:0]
 	for _, span := range spans {
@@ -57,7 +58,7 @@ func (r *Reader) ReadRowRange(w RowRange, leaf int) (v *column.Vector, err error
 	}
 	v = &column.Vector{Leaf: s.leaf}
 	if err := d.finish(s, v, rows); err != nil {
-		return nil, fmt.Errorf("%s: column %q: %w", r.name, pathName(s.leaf), err)
+		return nil, fmt.Errorf("%s: column %q: %w", r.name, s.leaf.Name(), err)
 	}
 	if w.Partial() && v.Type.InBytes() { // its pages and its dictionary also hold the strings of other rows
 		return v.Detached(column.Sequence(rows))
@@ -70,7 +71,7 @@ func (r *Reader) chunkOf(group int, s *source) *format.ColumnMetaData {
 }
 
 func (r *Reader) damagedChunk(group int, s *source, cause error) error {
-	return r.damaged("column %q, row group %d: %w", pathName(s.leaf), group, cause)
+	return r.damaged("column %q, row group %d: %w", s.leaf.Name(), group, cause)
 }
 
 var errIllegalNull = errors.New("the file holds a null where the table allows none")

@@ -2,30 +2,17 @@ package parquet
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/datafile/rowrange"
 )
 
-// RowRange is some consecutive rows of a row group. It serves any reader of the same file and columns.
-type RowRange struct {
-	Group    int
-	From, To int64
-	// Footprint estimates the memory that its vectors take.
-	Footprint int64
-	// pages is by the file's leaves. It is nil if the row range is the whole row group.
-	pages map[int]*pageList
-}
-
-// Partial reports whether the row group has other row ranges too.
-func (w RowRange) Partial() bool { return w.pages != nil }
-
 // Whole returns the row range of all the rows of a row group.
-func (r *Reader) Whole(group int) RowRange {
-	w := RowRange{Group: group, To: r.RowsIn(group)}
+func (r *Reader) Whole(group int) rowrange.Range {
+	w := rowrange.Range{Group: group, To: r.RowsIn(group)}
 	for i := range r.sources {
 		s := &r.sources[i]
 		w.Footprint += column.VectorBytes
@@ -66,59 +53,33 @@ func sharesPrefixes(meta *format.ColumnMetaData) bool {
 
 // RowRanges cuts a row group into row ranges of about limit bytes at most, with rowBytes more for each row,
 // and of at least one row. It goes by the sizes of the pages, so it holds where long values lie close together.
-func (r *Reader) RowRanges(group int, limit, rowBytes int64) (ranges []RowRange, err error) {
+func (r *Reader) RowRanges(group int, limit, rowBytes int64) (ranges []rowrange.Range, err error) {
 	defer r.survive(&err)
 	whole := r.Whole(group)
-	if whole.Footprint+rowBytes*whole.To <= limit || whole.To < 2 {
-		return []RowRange{whole}, nil
+	if whole.Fits(limit, rowBytes) {
+		return []rowrange.Range{whole}, nil
 	}
-	// From each step's row on, a row takes that many bytes more.
-	type step struct {
-		row   int64
-		bytes float64
-	}
-	steps := []step{{0, float64(rowBytes)}, {whole.To, 0}}
-	lists := map[int]*pageList{}
+	var weights rowrange.Weights
+	lists := pageLists{}
 	for i := range r.sources {
 		s := &r.sources[i]
 		if s.from == nil {
-			steps = append(steps, step{0, 2})
+			weights.Add(0, whole.To, 2*whole.To)
 			continue
 		}
 		if lists[s.from.leaf], err = r.listPages(group, s); err != nil {
 			return nil, err
 		}
 		for _, p := range lists[s.from.leaf].pages {
-			perRow := float64(p.footprint) / float64(p.endRow-p.firstRow)
-			steps = append(steps, step{p.firstRow, perRow}, step{p.endRow, -perRow})
+			weights.Add(p.firstRow, p.endRow, p.footprint)
 		}
 	}
-	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(a.row, b.row) })
-
-	var from, row int64
-	var perRow, size float64
-	finish := func() {
-		ranges = append(
-			ranges,
-			RowRange{group, from, row, int64(size) - rowBytes*(row-from) + column.VectorBytes*int64(len(r.sources)), lists},
-		)
-		from, size = row, 0
-	}
-	for _, next := range steps {
-		for row < next.row {
-			n := int64(min(float64(next.row-row), (float64(limit)-size)/max(1, perRow)))
-			if n <= 0 && row > from {
-				finish()
-				continue
-			}
-			row += max(1, n)
-			size += float64(max(1, n)) * perRow
-		}
-		perRow += next.bytes
-	}
-	finish()
-	return ranges, nil
+	whole.Index = lists
+	return weights.Cut(whole, limit, rowBytes, column.VectorBytes*int64(len(r.sources))), nil
 }
+
+// pageLists is the index of a partial row range, by the file's leaves.
+type pageLists map[int]*pageList
 
 // rowFilter picks rows from pages as they are decoded.
 type rowFilter struct {

@@ -1,8 +1,12 @@
 package parquet
 
 import (
+	"fmt"
 	"regexp"
 
+	"github.com/parquet-go/parquet-go/format"
+
+	"lakecomb/internal/datafile/variant"
 	"lakecomb/internal/table"
 )
 
@@ -22,13 +26,6 @@ func (f *File) Schema() (table.Schema, error) {
 		next++
 		if n.variant || bareVariants && n.shapedAsVariant() {
 			field.Type = table.VariantType()
-			if !n.shapedAsVariant() || len(n.children) != len(field.Type.Fields) {
-				return field, table.Redirectf(
-					"%s: column %q is a shredded variant, which is not supported; cast it to JSON text first",
-					f.name,
-					path,
-				)
-			}
 			return field, nil
 		}
 		if n.element != nil {
@@ -63,7 +60,8 @@ func (f *File) Schema() (table.Schema, error) {
 
 func (n *node) shapedAsVariant() bool {
 	metadata := n.child("metadata")
-	return metadata != nil && !metadata.optional && metadata.element != nil && n.child("value") != nil
+	return metadata != nil && !metadata.optional && metadata.element != nil &&
+		(n.child("value") != nil || n.child(variant.TypedField) != nil)
 }
 
 // OnlyNulls reports whether a top-level scalar column has no value in any row. The footer can only rule that out.
@@ -88,4 +86,51 @@ func (f *File) OnlyNulls(field table.Field) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// Shredded returns the types that the file stores the shredded ones of a schema's variants as, by their field IDs.
+func (f *File) Shredded(written table.Schema) (map[int]table.Type, error) {
+	shredded := map[int]table.Type{}
+	var search func(n *node, t table.Type, id int)
+	search = func(n *node, t table.Type, id int) {
+		if t.Kind == table.Variant && n.child(variant.TypedField) != nil {
+			shredded[id] = n.shreddedType()
+		}
+		for i, field := range t.Fields {
+			if t.Kind == table.Struct && n.child(field.Name) != nil {
+				search(n.child(field.Name), field.Type, field.ID)
+			} else if t.Kind != table.Struct && t.Kind == n.kind {
+				search(n.children[i], field.Type, field.ID)
+			}
+		}
+	}
+	for _, field := range written {
+		if _, has := field.Type.Find(
+			func(t table.Type) bool { return t.Kind == table.Variant },
+		); has &&
+			f.root.child(field.Name) != nil {
+			search(f.root.child(field.Name), field.Type, field.ID)
+		}
+	}
+	for _, t := range shredded {
+		if err := variant.Check(t); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.name, err)
+		}
+	}
+	return shredded, nil
+}
+
+// shreddedType numbers the fields of each struct from zero.
+func (n *node) shreddedType() table.Type {
+	if n.element != nil {
+		if _, isUUID := annotation(n.element).(*format.UUIDType); isUUID { // to a variant, it is no binary
+			return table.Type{Kind: table.Opaque, Name: "uuid"}
+		}
+		return storedAs(n.element).Type
+	}
+	t := table.Type{Kind: n.kind}
+	for i, child := range n.children {
+		t.Fields = append(t.Fields, table.Field{ID: i, Name: child.name, Required: !child.optional, Type: child.shreddedType()})
+	}
+	return t
 }

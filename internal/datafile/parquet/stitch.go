@@ -35,11 +35,11 @@ func (r *Reader) Shape(fresh []int) (string, error) {
 		s := &r.sources[i]
 		switch {
 		case s.from == nil || s.absent:
-			return "", fmt.Errorf("it lacks the column %q", pathName(s.leaf))
+			return "", fmt.Errorf("it lacks the column %q", s.leaf.Name())
 		case s.from.leaf != i:
 			return "", errors.New("its columns are in another order than the table's")
 		case !storesAsIs(s) || slices.Contains(fresh, s.leaf.Column) && s.from.def != s.leaf.MaxDef:
-			return "", fmt.Errorf("it stores the column %q as another type than the table has", pathName(s.leaf))
+			return "", fmt.Errorf("it stores the column %q as another type than the table has", s.leaf.Name())
 		}
 	}
 	elements, err := r.elements()

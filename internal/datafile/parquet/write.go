@@ -106,7 +106,7 @@ func (w *Writer) WriteRowGroup(chunks []*Chunk) error {
 			return err
 		}
 	}
-	return nil
+	return w.writeBlooms(chunks)
 }
 
 func (w *Writer) startRowGroup(rows int64) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"lakecomb/internal/column"
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/fixture"
 	"lakecomb/internal/format"
 	"lakecomb/internal/optimize"
@@ -89,8 +89,8 @@ func (h *History) append(rows []map[string]table.Value) (size int64, batch *colu
 	snapshot := new(table.Snapshot)
 	snapshot.Schema, snapshot.PartitionColumns = version.Table.Schema()
 	batch = h.batch(snapshot.Schema, rows)
-	fixture.WriteParquet(h.T, folder+"/rows", snapshot.Schema, batch)
-	file := fixture.Must(parquet.Open(ctx, local.New(folder), "rows"))
+	fixture.WriteParquet(h.T, folder+"/rows.parquet", snapshot.Schema, batch)
+	file := fixture.Must(datafile.Describe(ctx, local.New(folder), "rows.parquet", datafile.Parquet))
 	defer file.Close()
 
 	tx := fixture.Must(version.Begin(ctx, table.Work{}))
@@ -100,7 +100,13 @@ func (h *History) append(rows []map[string]table.Value) (size int64, batch *colu
 		SlotFor: h.slotFor,
 	}
 	importer.Drafter = tx
-	change := fixture.Must(importer.Run(ctx, local.New(folder), fixture.Must(file.Bind(snapshot.Schema, snapshot.Schema, nil))))
+	change := fixture.Must(
+		importer.Run(
+			ctx,
+			local.New(folder),
+			fixture.Must(file.Bind(datafile.Binding{Written: snapshot.Schema, Wanted: snapshot.Schema})),
+		),
+	)
 	for _, added := range change {
 		if h.Format.Name() == "hudi" { // only its writers make a folder a partition
 			fixture.WriteFiles(h.T, h.Dir, map[string]string{filepath.Join(added.Slot.Dir, ".hoodie_partition_metadata"): ""})

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/hudi/bloom"
 	"lakecomb/internal/format/hudi/deltalog"
 	"lakecomb/internal/format/hudi/timeline"
@@ -172,21 +172,7 @@ func settings(o *option.Reader) table.Settings {
 			OldestFirst:   oldestFirst(o),
 			ChooseSlots:   partitionFilter(o),
 		},
-		FileRules: table.FileRules{Encoding: table.Encoding{
-			Compression: strings.Replace(
-				o.Word("gzip", optCodec),
-				"uncompressed",
-				"none",
-				1,
-			),
-			ZstdLevel:    o.Number(1, optZstdLevel),
-			NoDictionary: !o.Flag(true, optDictionary),
-			RowGroupSize: o.Size(120<<20, optRowGroupSize),
-			NoFieldIDs:   true,
-			// Spark refuses dates before 1582 in a file that does not say which calendar they are in.
-			// This is how a file says that it is the Gregorian one.
-			Entries: parquet.GregorianEntries(),
-		}},
+		FileRules: table.FileRules{Encoding: encodingOf(o)},
 	}
 	// A file of Hudi's usual limit comes from a clustering, or from an update that kept such a file's
 	// order. A lower limit leaves new files unclustered only if it is given for this job.
@@ -224,6 +210,9 @@ func oldestFirst(o *option.Reader) bool {
 func (t *Table) Settings() table.Settings {
 	s := t.config.settings
 	s.Encoding.Widths = t.schema.widths
+	if s.Encoding.Format == datafile.ORC {
+		s.Encoding.Entries = map[string]string{orcSchemaEntry: t.schema.fileText}
+	}
 	if t.config.metaFields {
 		s.KeyColumn = recordKeyColumn
 		s.NewKeyIndex = func(rows table.RowCount) table.KeyIndex {

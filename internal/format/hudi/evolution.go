@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/hudi/deltalog"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -147,7 +148,8 @@ func (s *schema) fileCheck(schemas map[int64]table.Schema) func(table.DataFile, 
 		if err != nil {
 			return err
 		}
-		if column != "" {
+		// Old dates in an ORC file go into another of the same calendar.
+		if column != "" && datafile.KindOf(file.Path) != datafile.ORC {
 			problem = fmt.Sprintf(
 				"Spark wrote it with its legacy calendar, and the column %q has dates before 1582 or timestamps before 1900",
 				column,

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/hudi/metadata"
 	"lakecomb/internal/format/hudi/slice"
 	"lakecomb/internal/format/hudi/timeline"
@@ -65,7 +66,7 @@ func (t *newTable) Begin(ctx context.Context) (table.Transaction, error) {
 // NewFile implements [table.Transaction]. Without key columns, a row's sequence number is its key.
 func (c *firstCommit) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
 	serial := c.serial.Add(1) - 1
-	name := slice.BaseName(newFileID(), token(serial, 0, 0), c.instant)
+	name := slice.BaseName(newFileID(), token(serial, 0, 0), c.instant, datafile.Parquet)
 	prefix := fmt.Sprintf("%s_%d_", c.instant, serial)
 	number := func(dst []byte, row int64, _ func(int) table.Value) ([]byte, error) {
 		return strconv.AppendInt(append(dst, prefix...), row, 10), nil

@@ -133,7 +133,8 @@ func open(ctx context.Context, store storage.Store, options format.OpenOptions, 
 	if options.Branch != "" && options.Branch != "main" {
 		return nil, table.Usagef("a Hudi table has no branches")
 	}
-	overrides, err := option.Overrides(options.Options, options.Properties, slices.Concat(jobOptions, serviceOptions), "Hudi")
+	allowed := slices.Concat(jobOptions, serviceOptions, option.ParquetBloomKeys(options.Options, options.Properties))
+	overrides, err := option.Overrides(options.Options, options.Properties, allowed, "Hudi")
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,9 @@ func (t *Table) logs() deltalog.Table {
 }
 
 // unmergeable says why Lakecomb can apply none of the table's logs, if it cannot.
-func (t *Table) unmergeable() error { return cmp.Or(t.config.merging.Refusal, t.logs().CheckColumns()) }
+func (t *Table) unmergeable() error {
+	return cmp.Or(t.config.merging.Refusal, t.logs().CheckColumns(), t.unmergeableTimestamps())
+}
 
 // logsOf describes some logs of a slice, or returns nil if there are none.
 func (s *fileSlice) logsOf(partition string, files []slice.File, until string) *table.Logs {

@@ -9,11 +9,12 @@ import (
 	"slices"
 
 	"lakecomb/internal/column"
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/hudi/bloom"
 	"lakecomb/internal/format/hudi/metadata"
 	"lakecomb/internal/format/hudi/slice"
 	"lakecomb/internal/table"
+	"lakecomb/internal/work"
 )
 
 // metadataWriter keeps the metadata table right through a commit.
@@ -109,12 +110,14 @@ func (w metadataWriter) indexContent(
 	x indexes,
 	partition, name string,
 ) ([]metadata.Stats, error) {
-	file, err := parquet.Open(ctx, w.store, name)
+	file, err := datafile.Describe(ctx, w.store, name, datafile.KindOf(name))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	reader, err := file.Bind(w.schema.columns, w.schema.columns, nil)
+	reader, err := file.Bind(
+		datafile.Binding{Written: w.schema.columns, Wanted: w.schema.columns, Times: w.config.settings.Encoding.Times},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -129,18 +132,32 @@ func (w metadataWriter) indexContent(
 			return nil, fmt.Errorf("the record index: %w", err)
 		}
 	}
-	return nestedStats(reader, x.nested)
+	return w.nestedStats(ctx, reader, x.nested)
 }
 
-func nestedStats(reader *parquet.Reader, leaves []int) ([]metadata.Stats, error) {
+// eachVector reads one leaf of a file from start to end.
+func (w metadataWriter) eachVector(ctx context.Context, file datafile.File, leaf int, visit func(*column.Vector) error) error {
+	reader := datafile.InOrder(file.Only([]int{leaf}), w.store, work.NewPool(1), datafile.BatchSize{Bytes: datafile.NoLimit})
+	for {
+		batch, err := reader.Next(ctx)
+		if err != nil || batch == nil {
+			return err
+		}
+		if err := visit(batch.Vectors[0]); err != nil {
+			return err
+		}
+	}
+}
+
+func (w metadataWriter) nestedStats(ctx context.Context, file datafile.File, leaves []int) ([]metadata.Stats, error) {
 	stats := slices.Repeat([]metadata.Stats{noRows()}, len(leaves))
 	for i, leaf := range leaves {
-		for group := range reader.RowGroups() {
-			v, err := reader.Read(group, leaf)
-			if err != nil {
-				return nil, err
-			}
+		err := w.eachVector(ctx, file, leaf, func(v *column.Vector) error {
 			stats[i].Add(v.Type, metadata.Stats{Stats: v.Stats().Clipped(v.Type).Sealed(v.Type), Values: int64(v.Rows())})
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return stats, nil
@@ -170,23 +187,16 @@ func skipUnfit(err error) error {
 
 // locateKeys points the record index at a new file.
 func (w metadataWriter) locateKeys(
-	ctx context.Context, u *metadata.Update, x indexes, partition string, base slice.File, reader *parquet.Reader,
+	ctx context.Context, u *metadata.Update, x indexes, partition string, base slice.File, reader datafile.File,
 ) error {
 	at, _ := w.writersClock().Parse(base.Instant)
 	locate, err := u.Locate(partition, base.FileID, at, x.keysByPartition)
 	if err != nil {
 		return err
 	}
-	for group := range reader.RowGroups() {
-		keys, err := reader.Read(group, recordKeyColumn)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(keys.EachString(column.Sequence(keys.Rows()), locate), ctx.Err()); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.eachVector(ctx, reader, recordKeyColumn, func(keys *column.Vector) error {
+		return keys.EachString(column.Sequence(keys.Rows()), locate)
+	})
 }
 
 // updatePartitionStats states the exact bounds of the partitions that have new files, whose own are given. Where some

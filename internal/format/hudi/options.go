@@ -3,11 +3,13 @@ package hudi
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format"
 	"lakecomb/internal/format/hudi/deltalog"
 	"lakecomb/internal/lock"
+	"lakecomb/internal/table"
 )
 
 // Properties of a table.
@@ -59,6 +61,8 @@ const (
 	optRowGroupSize   = "hoodie.parquet.block.size"
 	optDictionary     = "hoodie.parquet.dictionary.enabled"
 	optMaxFileSize    = "hoodie.parquet.max.file.size"
+	optORCCodec       = "hoodie.orc.compression.codec"
+	optStripeSize     = "hoodie.orc.stripe.size"
 	optZstdLevel      = "parquet.compression.codec.zstd.level"
 	optBloomEntries   = "hoodie.index.bloom.num_entries"
 	optBloomRate      = "hoodie.index.bloom.fpp"
@@ -153,6 +157,7 @@ var jobOptions = []string{
 	optSmallFile, optTargetSize, optGroupSize, optGroups, optLoneFiles, optSortColumns, optSliceOrder, optOldestFirst,
 	optSelected, optPattern, optFilterMode, optLookBack, optSkipLatest, optFirstPartition, optLastPartition,
 	optExecutor, optLayout, optCodec, optRowGroupSize, optDictionary, optMaxFileSize, optZstdLevel,
+	optORCCodec, optStripeSize,
 	optBloomEntries, optBloomRate, optBloomMax, optIndexType, optIndexClass, optFlinkIndexType, optFlinkOperation,
 	optStatsColumns, optRollingKeys, optReadCalendar,
 	optLockProvider, optLockWait, optLockPath, optLockExpiry, optLockValidity, optLockRenewal,
@@ -188,5 +193,8 @@ func (Format) CheckOption(key, value string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(c.badServiceOption, parquet.CheckCompression(c.settings.Encoding.Compression))
+	if key == optORCCodec {
+		return datafile.CheckEncoding(table.Encoding{Format: datafile.ORC, Compression: strings.ToLower(value)})
+	}
+	return cmp.Or(c.badServiceOption, datafile.CheckEncoding(c.settings.Encoding))
 }

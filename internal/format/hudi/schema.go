@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/avro"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/hudi/deltalog"
 	"lakecomb/internal/format/hudi/model"
 	"lakecomb/internal/format/hudi/timeline"
@@ -37,6 +38,8 @@ type schema struct {
 	// stated has the commit entries that the schema was read from.
 	stated  map[string]string
 	columns table.Schema
+	// fileText is the Avro schema of those.
+	fileText string
 	// widths is that of [table.Encoding].
 	widths map[int]int
 	// defaulted has the IDs of the fields whose default is not null.
@@ -116,5 +119,8 @@ func parseSchema(stated map[string]string, c *config) (*schema, error) {
 	reader := &avroReader{schema: s, named: map[string]*avro.SchemaNode{}, identify: current.identify}
 	all, err := reader.field("", "", "", &avro.SchemaNode{Type: "record", Namespace: root.Namespace, Fields: fields}, 0)
 	s.columns = all.Type.Fields
+	if err == nil && c.settings.Encoding.Format == datafile.ORC && stated[schemaEntry] != "" {
+		s.fileText, err = withColumns(stated[schemaEntry], s.columns.Names())
+	}
 	return s, err
 }

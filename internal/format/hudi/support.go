@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -91,14 +90,8 @@ func (c *config) outsideIndex() string {
 }
 
 func (v *View) undecodable(s *table.Snapshot) error {
-	format := strings.ToUpper(cmp.Or(v.config.stored[keyBaseFormat], "parquet"))
-	for _, file := range s.Files {
-		if extension := path.Ext(file.Path); file.Weight == 0 && extension != ".parquet" {
-			format = strings.ToUpper(extension[1:])
-		}
-	}
-	if format != "PARQUET" {
-		return table.Unsupportedf("the table's base files are %s, and Lakecomb reads only Parquet", format)
+	if err := v.config.unknownBaseFiles(s.Files); err != nil {
+		return err
 	}
 	for _, column := range s.Schema {
 		if found, has := column.Type.Find(

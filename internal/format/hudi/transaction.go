@@ -117,9 +117,9 @@ func newFileID() string {
 
 // NewFile implements [table.Drafter].
 func (d *drafter) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
-	name := slice.BaseName(newFileID(), token(d.serial.Add(1)-1, d.mark, d.recipe), d.instant)
+	name := slice.BaseName(newFileID(), token(d.serial.Add(1)-1, d.mark, d.recipe), d.instant, d.config.settings.Encoding.Format)
 	if d.action == timeline.Compaction {
-		name = slice.BaseName(groupOf(slot), compactionToken(), d.instant)
+		name = slice.BaseName(groupOf(slot), compactionToken(), d.instant, d.config.settings.Encoding.Format)
 	}
 	draft := table.Draft{Path: path.Join(slot.Dir, name)}
 	if d.config.metaFields {

@@ -77,6 +77,7 @@ func (v *View) describe(ctx context.Context, asOf string) (*table.Snapshot, erro
 				astray[0], text.Count(len(astray), "such file group")),
 		}
 	}
+	s.Times = v.config.settings.Encoding.Times
 	s.CheckFile = v.schema.fileCheck(s.FileSchemas)
 	s.CheckRewrite = v.config.checkCalendar
 	if v.config.metaFields {

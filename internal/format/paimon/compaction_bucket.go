@@ -3,6 +3,7 @@ package paimon
 import (
 	"slices"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/table"
 )
 
@@ -44,13 +45,22 @@ func (b *bucketPlan) compact(files []table.DataFile) {
 	flush()
 }
 
-// refresh rewrites those files of a fully compacted bucket that hold rows which no longer count.
+// refresh rewrites those files of a fully compacted bucket that hold rows which no longer count, or are outdated.
 func (b *bucketPlan) refresh(files []table.DataFile) {
 	for _, file := range files {
-		if b.rewritesAll || b.expiring[file.Path] || file.Deletes != "" {
+		if b.rewritesAll || b.expiring[file.Path] || file.Deletes != "" || b.outdated(file) {
 			b.rewrite(file)
 		}
 	}
+}
+
+// outdated reports whether a full compaction is to convert a file to the table's format, or give it the indexes that it lacks.
+func (b *bucketPlan) outdated(file table.DataFile) bool {
+	if !b.askedForFull {
+		return false
+	}
+	format := b.kindOf(table.RecordFile{Level: b.result.Level}).encoding.Format
+	return datafile.KindOf(file.Path) != format || file.Indexes == "" && len(b.view.config.indexes) > 0
 }
 
 func (b *bucketPlan) rewrite(files ...table.DataFile) {
@@ -89,7 +99,7 @@ func (b *bucketPlan) overlapping(files []table.DataFile) (older []table.DataFile
 // move takes a file to the new level as it is, unless its records have to change.
 func (b *bucketPlan) move(file table.DataFile) {
 	level := b.result.Level
-	if level == b.top && file.Keyed.Retractions != 0 || b.rewritesAll || b.expiring[file.Path] {
+	if level == b.top && file.Keyed.Retractions != 0 || b.rewritesAll || b.expiring[file.Path] || b.outdated(file) {
 		b.rewrite(file)
 		return
 	}

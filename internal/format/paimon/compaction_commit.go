@@ -3,7 +3,6 @@ package paimon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 
@@ -14,11 +13,8 @@ import (
 
 // NewRecordFile implements [table.RecordDrafter].
 func (tx transaction) NewRecordFile(file table.RecordFile) string {
-	k := tx.config.keyed
-	return path.Join(
-		file.Slot.Dir,
-		fmt.Sprintf("%s%s-%d%s", k.kindOf(file).prefix, tx.id, tx.names.nextSerial(), k.suffixOf(file)),
-	)
+	kind := tx.config.keyed.kindOf(file)
+	return tx.newPath(file.Slot, kind.prefix, kind.encoding)
 }
 
 // compactionCommit proposes the results of some compactions. Like a replacer, it keeps what it can for the next attempt.
@@ -35,6 +31,8 @@ type compactionCommit struct {
 	// made has the manifests of the change, once they are written to files.
 	made  *content
 	files *storage.Journal
+	// indexes has those of the new data files, by their paths.
+	indexes map[string]storedIndexes
 }
 
 func (t *Table) commitCompactions(ctx context.Context, job table.Job, change table.Change) (string, error) {
@@ -52,6 +50,9 @@ func (t *Table) commitCompactions(ctx context.Context, job table.Job, change tab
 	}
 	deltas, err := committer{t}.partitionDeltas(change)
 	if err != nil {
+		return "", err
+	}
+	if c.indexes, err = t.buildIndexes(ctx, c.files, change); err != nil {
 		return "", err
 	}
 	kind := kindCompact

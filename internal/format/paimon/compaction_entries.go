@@ -96,6 +96,8 @@ func (c *compactionCommit) newEntry(file table.NewFile, compacted bool, now int6
 			Stats: manifest.EncodeStats(key, keyStats), Deletes: file.Records.Retractions,
 		},
 	}
+	entry.ExternalPath = externalPathOf(file.Path)
+	c.indexes[file.Path].addTo(&entry)
 	modes := k.kindOf(file.Records.RecordFile).statsModes
 	entry.Stats, entry.StatsColumns = valueStats(c.schema.columns, modes, c.config.denseStats, file.Stats)
 	return entry.Entry()

@@ -16,6 +16,8 @@ type compactionPlanner struct {
 	*keyedConfig
 	table.CompactionRequest
 	view *View
+	// askedForFull tells a user's full compaction from one that is due.
+	askedForFull bool
 	// expireBefore is zero if records never expire. expiring has the files with some that have.
 	expireBefore int64
 	expiring     map[string]bool
@@ -28,7 +30,7 @@ func (v *View) PlanCompactions(
 	files []table.DataFile,
 	request table.CompactionRequest,
 ) (compactions []table.Compaction, err error) {
-	p := &compactionPlanner{keyedConfig: v.config.keyed, CompactionRequest: request, view: v}
+	p := &compactionPlanner{keyedConfig: v.config.keyed, CompactionRequest: request, view: v, askedForFull: request.Full}
 	if !p.Full {
 		if p.Full, err = v.fullCompactionIsDue(ctx, request.Now); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/paimon/manifest"
 	"lakecomb/internal/format/paimon/sortplan"
 	"lakecomb/internal/option"
@@ -21,8 +22,12 @@ type config struct {
 	buckets int
 	paths   pathRules
 
-	filePrefix, fileSuffix, changelogPrefix string
-	indexBesideData, deletionVectors        bool
+	filePrefix, changelogPrefix      string
+	suffixNamesCodec                 bool
+	indexBesideData, deletionVectors bool
+	tracksRows                       bool
+	external                         externalPaths
+	indexConfig
 
 	statsModes []statsMode // by column
 	denseStats bool
@@ -58,13 +63,15 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 			defaultName: o.Text("__DEFAULT_PARTITION__", "partition.default-name"),
 			legacy:      o.Flag(true, "partition.legacy-name"),
 		},
-		filePrefix:      o.Text("data-", "data-file.prefix"),
-		fileSuffix:      ".parquet",
-		changelogPrefix: o.Text("changelog-", "changelog-file.prefix"),
-		indexBesideData: o.Flag(false, "index-file-in-data-file-dir"),
-		deletionVectors: o.Flag(false, "deletion-vectors.enabled"),
-		statsModes:      statsModes(o, o, schema.columns),
-		denseStats:      o.Flag(true, "metadata.stats-dense-store"),
+		filePrefix:       o.Text("data-", "data-file.prefix"),
+		suffixNamesCodec: o.Flag(false, "file.suffix.include.compression"),
+		tracksRows:       o.Flag(false, "row-tracking.enabled"),
+		external:         readExternalPaths(o),
+		changelogPrefix:  o.Text("changelog-", "changelog-file.prefix"),
+		indexBesideData:  o.Flag(false, "index-file-in-data-file-dir"),
+		deletionVectors:  o.Flag(false, "deletion-vectors.enabled"),
+		statsModes:       statsModes(o, o, schema.columns),
+		denseStats:       o.Flag(true, "metadata.stats-dense-store"),
 		manifests: sortplan.Policy{
 			TargetSize:    o.Size(8<<20, "manifest.target-file-size"),
 			FullThreshold: o.Size(16<<20, "manifest.full-compaction-threshold-size"),
@@ -105,9 +112,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 			"cannot reorder rows: the table keeps order within buckets; set bucket-append-ordered=false or use OptimizeOptions.Layout=pack",
 		)
 	}
-	if o.Flag(false, "file.suffix.include.compression") {
-		c.fileSuffix = "." + c.Encoding.Compression + c.fileSuffix
-	}
+	c.indexConfig, _ = readIndexConfig(schema) // a fault in it stops only the jobs that write files
 	if o.Err != nil {
 		return nil, o.Err
 	}
@@ -116,6 +121,7 @@ func newConfig(schema *tableSchema, overrides map[string]string) (*config, error
 		c.Records = &c.keyed.Records
 		c.RewriteNotices = c.keyed.notices()
 	}
+	c.RewriteNotices = append(c.RewriteNotices, shreddingNotices(o)...)
 	var err error
 	c.manifestCodec, err = manifest.CodecFor(o.Word("zstd", "manifest.compression"))
 	return c, err
@@ -142,11 +148,8 @@ func settings(o *option.Reader, schema *tableSchema) table.Settings {
 			layout, known := layouts[strings.ToLower(text)]
 			return layout, known
 		}, "clustering.strategy", "sink.clustering.strategy"),
-		FileRules: table.FileRules{Encoding: table.Encoding{
-			Compression:  o.Word("zstd", "parquet.compression", "file.compression"),
-			ZstdLevel:    o.Number(1, "file.compression.zstd-level"),
-			NoDictionary: !o.Flag(true, "parquet.enable.dictionary"),
-			RowGroupSize: o.Size(128<<20, "file.block-size", "parquet.block.size"),
-		}},
+		FileRules: table.FileRules{
+			Encoding: encodingOf(o, o.Word(datafile.Parquet, "file.format"), o.Word("zstd", "file.compression")),
+		},
 	}
 }

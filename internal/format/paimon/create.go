@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format"
 	"lakecomb/internal/format/paimon/binrow"
 	"lakecomb/internal/option"
@@ -43,6 +44,9 @@ func (Format) Create(store storage.Store, definition table.Definition) (table.Ne
 		file.Options["bucket"] = fmt.Sprint(definition.Buckets)
 	}
 	maps.Copy(file.Options, definition.Options)
+	if strings.EqualFold(file.Options["file.format"], datafile.ORC) { // instants then do not depend on anybody's time zone
+		file.Options[optLegacyInstants] = "false"
+	}
 	if definition.TargetFileSize > 0 {
 		file.Options["target-file-size"] = fmt.Sprint(definition.TargetFileSize, " b")
 	}

@@ -45,7 +45,13 @@ func (c *slotCache) dataFile(e *manifest.Entry) (table.DataFile, error) {
 	name, err := child(slot.Dir, string(e.Name))
 	file := table.DataFile{
 		Path: name, Slot: slot, Size: e.Size, Rows: e.Rows, SchemaID: e.SchemaID,
-		Created: fromWallClock(e.Created), External: len(e.ExternalPath) > 0 || c.rules.outside() != nil,
+		Created: fromWallClock(e.Created), External: c.rules.outside() != nil,
+	}
+	if len(e.ExternalPath) > 0 {
+		url := storage.CleanURL(string(e.ExternalPath))
+		if file.External = !storage.IsURL(url) || path.Base(url) != string(e.Name); !file.External {
+			file.Path = url
+		}
 	}
 	readMark(&file)
 	return file, err

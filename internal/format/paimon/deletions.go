@@ -25,7 +25,7 @@ type deletionVectors struct{ *Table }
 // vectors is the deletion vectors of a snapshot.
 type vectors struct {
 	index *manifest.Index
-	// byFile has each vector under the path of its data file.
+	// byFile has each vector under the [homeOf] its data file.
 	byFile map[string]vector
 }
 
@@ -68,6 +68,9 @@ func (d deletionVectors) locate(file *manifest.IndexFile, byFile map[string]vect
 		return err
 	}
 	name, err := child(d.indexDir(slot), file.Name)
+	if file.ExternalPath != "" {
+		name = storage.CleanURL(file.ExternalPath)
+	}
 	for _, v := range file.Vectors {
 		dataFile := path.Join(slot.Dir, v.DataFile)
 		if _, twice := byFile[dataFile]; twice {
@@ -98,17 +101,14 @@ func (d deletionVectors) addDeletions(ctx context.Context, s *snapshot, result *
 	result.Unwritable = cmp.Or(result.Unwritable, unwritableIndex(v.index, d.schema))
 	for i := range result.Files {
 		file := &result.Files[i]
-		vector, found := v.byFile[file.Path]
+		vector, found := v.byFile[homeOf(*file)]
 		if !found {
 			continue
 		}
-		delete(v.byFile, file.Path)
+		delete(v.byFile, homeOf(*file))
 		file.Deletes = vector.location()
 		file.Deleted = vector.Cardinality
 		switch {
-		case vector.file.External:
-			file.Deleted = max(0, file.Deleted)
-			refuse(table.Unsupportedf("%s: deletion vectors at external paths are not supported", file.Path))
 		case !d.config.deletionVectors:
 			refuse(
 				table.Unsupportedf(
@@ -204,7 +204,7 @@ func (d deletionVectors) retireVectors(
 	}
 	retired := map[*manifest.IndexFile][]vector{}
 	for _, file := range removed {
-		now := v.byFile[file.Path]
+		now := v.byFile[homeOf(file)]
 		if same, err := d.sameVector(ctx, file, now); err != nil {
 			return "", err
 		} else if !same {

@@ -104,8 +104,21 @@ func (e *expiry) plan(ctx context.Context, garbage *table.Garbage) error {
 		}
 	}
 	stored, err := storage.Walk(ctx, e.store, func(dir string) bool { return dirs[dir] })
+	if err != nil {
+		return err
+	}
+	external, unreached, err := e.listExternal(ctx, n.released)
+	if err != nil {
+		return err
+	}
+	if unreached != "" {
+		garbage.Notices = append(
+			garbage.Notices,
+			"the expired files in "+unreached+" stay, since that kind of storage is not supported",
+		)
+	}
 	own := 0
-	for _, file := range stored {
+	for _, file := range append(stored, external...) {
 		name := checksummed(file.Name)
 		switch {
 		case gone[file.Name]:
@@ -117,10 +130,10 @@ func (e *expiry) plan(ctx context.Context, garbage *table.Garbage) error {
 		}
 		garbage.Files = append(garbage.Files, table.StoredFile{Path: file.Name, Size: file.Size})
 	}
-	if err == nil && own < len(gone) {
+	if own < len(gone) {
 		return table.Conflictf("some of the snapshots are links, or another writer was expiring them")
 	}
-	return err
+	return nil
 }
 
 // remove makes the new tags while their snapshots are there, and removes each reference before its files, the

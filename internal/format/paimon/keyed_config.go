@@ -2,10 +2,12 @@ package paimon
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/paimon/universal"
 	"lakecomb/internal/option"
 	"lakecomb/internal/table"
@@ -45,21 +47,19 @@ type keyedConfig struct {
 
 	data, changelog fileKind
 	// levels has those whose files differ from data.
-	levels           map[int]fileKind
-	suffixNamesCodec bool
+	levels map[int]fileKind
 }
 
 func newKeyedConfig(schema *tableSchema, c *config) *keyedConfig {
 	o := &option.Reader{Stored: schema.Options, Overrides: c.Overrides}
 	k := &keyedConfig{
-		producer:         o.Word(producerNone, "changelog-producer"),
-		keepsDeletes:     o.Flag(false, "chain-table.enabled"),
-		wideMarks:        o.Flag(false, "deletion-vectors.bitmap64"),
-		rewritesAll:      o.Flag(false, "compaction.force-rewrite-all-files"),
-		suffixNamesCodec: o.Flag(false, "file.suffix.include.compression"),
-		newBuckets:       int64(o.Number(0, "postpone.default-bucket-num")),
-		bucketRows:       int64(o.Number(0, "postpone.target-row-num-per-bucket")),
-		bucketBytes:      o.Size(1<<30, "postpone.target-size-per-bucket"),
+		producer:     o.Word(producerNone, "changelog-producer"),
+		keepsDeletes: o.Flag(false, "chain-table.enabled"),
+		wideMarks:    o.Flag(false, "deletion-vectors.bitmap64"),
+		rewritesAll:  o.Flag(false, "compaction.force-rewrite-all-files"),
+		newBuckets:   int64(o.Number(0, "postpone.default-bucket-num")),
+		bucketRows:   int64(o.Number(0, "postpone.target-row-num-per-bucket")),
+		bucketBytes:  o.Size(1<<30, "postpone.target-size-per-bucket"),
 	}
 	k.MergeRules, k.unmergeable = mergeRules(schema)
 	k.hidesLevelZero = k.Engine == table.KeepFirst || c.deletionVectors && !o.Flag(false, "deletion-vectors.merge-on-read")
@@ -107,19 +107,15 @@ func (k *keyedConfig) policyAt(now time.Time) universal.Policy {
 
 // refusal returns why records that can be merged cannot be compacted.
 func (k *keyedConfig) refusal(o *option.Reader, schema *tableSchema, c *config) error {
-	formats := []string{k.data.encoding.Format, k.changelog.encoding.Format}
-	for _, kind := range k.levels {
-		formats = append(formats, kind.encoding.Format)
-	}
-	if i := slices.IndexFunc(formats, func(format string) bool { return codecOptions[format] == "" }); i >= 0 {
-		return table.Unsupportedf(
-			"%s data files (file.format) are not supported, only Parquet and Avro",
-			strings.ToUpper(formats[i]),
-		)
+	for _, encoding := range k.encodings() {
+		if err := datafile.CheckKind(encoding.Format); err != nil {
+			return fmt.Errorf("file.format: %w", err)
+		}
 	}
 	for key, value := range schema.Options {
 		if strings.HasPrefix(key, "pk-") && strings.HasSuffix(key, ".index.columns") && strings.TrimSpace(value) != "" {
-			return table.Unsupportedf("primary-key indexes (%s) are not supported: the new files would lack them", key)
+			return table.Redirectf("primary-key indexes (%s) are not supported: the new files would lack them; "+
+				"remove the option, or leave this table to Paimon's own compaction", key)
 		}
 	}
 	function := o.Word("default", "bucket-function.type")

@@ -56,7 +56,7 @@ func (d deletionVectors) markRows(
 // changesVectors fails if a bucket's vectors are not those that its compaction read.
 func (d deletionVectors) changesVectors(ctx context.Context, v *vectors, replacement table.Replacement) (bool, error) {
 	for _, file := range replacement.Compacted.Planned {
-		if same, err := d.sameVector(ctx, file, v.byFile[file.Path]); err != nil {
+		if same, err := d.sameVector(ctx, file, v.byFile[homeOf(file)]); err != nil {
 			return false, err
 		} else if !same {
 			return false, table.Lostf(
@@ -79,7 +79,7 @@ func (d deletionVectors) writeVectors(
 ) (*manifest.IndexFile, error) {
 	staying := map[string]table.DataFile{}
 	for _, file := range replacement.Compacted.Planned {
-		file.Deletes = v.byFile[file.Path].location()
+		file.Deletes = v.byFile[homeOf(file)].location()
 		staying[file.Path] = file
 	}
 	for _, file := range replacement.Dropped() {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"lakecomb/internal/datafile/parquet"
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format"
 	"lakecomb/internal/option"
 	"lakecomb/internal/table"
@@ -37,7 +37,7 @@ const (
 
 // createOptions are those that a new table may be given.
 var createOptions = append([]string{
-	"deletion-vectors.enabled", "partition.default-name", "partition.legacy-name",
+	"deletion-vectors.enabled", "file.format", "partition.default-name", "partition.legacy-name",
 }, jobOptions[1:]...)
 
 func statsModeOption(column string) string { return "fields." + column + ".stats-mode" }
@@ -68,10 +68,8 @@ func (Format) CheckOption(key, value string) error {
 	if err != nil {
 		return err
 	}
-	if codec := c.Encoding.Compression; codec != "deflate" && codec != "zstandard" { // those are for Avro files
-		if err := parquet.CheckCompression(codec); err != nil {
-			return err
-		}
+	if err := checkCompression(c.Encoding.Compression); err != nil {
+		return err
 	}
 	o := &option.Reader{Overrides: overrides}
 	o.Duration(0, optRetainTime)
@@ -83,4 +81,14 @@ func (Format) CheckOption(key, value string) error {
 	}
 	o.Flag(false, "compaction.force-rewrite-all-files")
 	return o.Err
+}
+
+// checkCompression passes one that some kind of file can have, since a table's own kind is not known yet.
+func checkCompression(name string) (err error) {
+	for _, kind := range []string{datafile.ORC, datafile.Avro, datafile.Parquet} {
+		if err = datafile.CheckEncoding(table.Encoding{Format: kind, Compression: name}); err == nil {
+			return nil
+		}
+	}
+	return err
 }

@@ -118,15 +118,26 @@ func (n *reachable) note(dir, name string, references, live *big.Int) error {
 	if err != nil {
 		return err
 	}
+	n.notePath(full, references, live)
+	return nil
+}
+
+// noteExternal is note for a file outside the table.
+func (n *reachable) noteExternal(url string, references, live *big.Int) {
+	if n.config.external.holds(url) {
+		n.notePath(url, references, live)
+	}
+}
+
+func (n *reachable) notePath(full string, references, live *big.Int) {
 	var both big.Int
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if both.And(live, &n.kept).Sign() != 0 {
-		n.needed[name] = true
+		n.needed[path.Base(full)] = true
 	} else if both.AndNot(references, &n.kept).Sign() != 0 {
 		n.released[full] = true
 	}
-	return nil
 }
 
 // noteMissing takes the error of a file that is not there for all the references of that file. It returns any other.

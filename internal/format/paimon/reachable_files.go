@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"lakecomb/internal/format/paimon/manifest"
+	"lakecomb/internal/storage"
 )
 
 func (n *reachable) addIndexes(ctx context.Context) error {
@@ -30,6 +31,9 @@ func (n *reachable) addIndexes(ctx context.Context) error {
 			slot, err := n.slots.get(bucketID{partition: string(file.Partition), bucket: file.Bucket})
 			if err != nil {
 				return fmt.Errorf("%s/%s: %w", manifestDir, names[i], err)
+			}
+			if file.ExternalPath != "" {
+				n.noteExternal(storage.CleanURL(file.ExternalPath), references, references)
 			}
 			// Which of the two places a file is in depends on its kind and on the options of its day.
 			if err := cmp.Or(
@@ -104,11 +108,14 @@ func (n *reachable) addEntry(m *listedManifest, e *manifest.Entry, references, l
 		return fmt.Errorf("%s/%s: %w", manifestDir, m.Name, err)
 	}
 	for _, name := range append(e.ExtraFiles(), path.Base(file.Path)) {
-		if name != path.Base(file.Path) && !strings.HasSuffix(name, ".index") && !strings.HasPrefix(name, "changelog-") {
+		if name != path.Base(file.Path) && !knownCompanion(name) {
 			return unknownCompanion(file.Path, name)
 		}
 		if err := n.note(file.Slot.Dir, name, references, live); err != nil {
 			return err
+		}
+		if storage.IsURL(file.Path) {
+			n.noteExternal(storage.Beside(file.Path, name), references, live)
 		}
 	}
 	return nil
@@ -120,7 +127,7 @@ func (n *reachable) wants(name string) bool { return n.needed[path.Base(checksum
 // checksummed returns the file that a checksum file is of, and any other name as it is.
 func checksummed(name string) string {
 	if base := path.Base(name); len(base) > 5 && base[0] == '.' && strings.HasSuffix(base, ".crc") {
-		return path.Join(path.Dir(name), base[1:len(base)-4])
+		return storage.Beside(name, base[1:len(base)-4])
 	}
 	return name
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/option"
 	"lakecomb/internal/table"
 	"lakecomb/internal/text"
@@ -49,9 +50,8 @@ func (k *keyedConfig) readFileKinds(o *option.Reader, schema *tableSchema, c *co
 				inner.Stored[key] = value
 			}
 		}
-		made := fileKind{prefix: prefix, encoding: c.Encoding}
-		made.encoding.Format = inner.Word("parquet", "file.format")
-		made.encoding.Compression = o.Word(inner.Word("zstd", "file.compression"), codecOptions[made.encoding.Format])
+		made := fileKind{prefix: prefix}
+		made.encoding = encodingOf(o, inner.Word(datafile.Parquet, "file.format"), inner.Word("zstd", "file.compression"))
 		made.statsModes = statsModes(o, inner, schema.columns)
 		o.Err = cmp.Or(o.Err, inner.Err)
 		return made
@@ -67,9 +67,6 @@ func (k *keyedConfig) readFileKinds(o *option.Reader, schema *tableSchema, c *co
 		k.levels[level] = kind(c.filePrefix, instead)
 	}
 }
-
-// codecOptions beat file.compression.
-var codecOptions = map[string]string{"parquet": "parquet.compression", "avro": "avro.codec"}
 
 // optionsByLevel reads the forms of some options that have a value for each level, as in "0:avro,5:parquet".
 func optionsByLevel(o *option.Reader, keys ...string) map[int]map[string]string {
@@ -103,11 +100,11 @@ func (k *keyedConfig) kindOf(file table.RecordFile) fileKind {
 	return k.data
 }
 
-// suffixOf returns how the name of a new file ends.
-func (k *keyedConfig) suffixOf(file table.RecordFile) string {
-	encoding := k.kindOf(file).encoding
-	if k.suffixNamesCodec {
-		return "." + encoding.Compression + "." + encoding.Format
+// encodings returns those of every kind of new file.
+func (k *keyedConfig) encodings() []table.Encoding {
+	all := []table.Encoding{k.data.encoding, k.changelog.encoding}
+	for _, kind := range k.levels {
+		all = append(all, kind.encoding)
 	}
-	return "." + encoding.Format
+	return all
 }

@@ -43,10 +43,15 @@ func (tx transaction) Commit(ctx context.Context, change table.Change) (string, 
 	if err != nil {
 		return "", err
 	}
+	indexFiles := &storage.Journal{Store: t.store}
+	if r.indexes, err = t.buildIndexes(ctx, indexFiles, change); err != nil {
+		return "", err
+	}
 	version, err := committer{t}.commit(ctx, kind, tx.work.Job, deltas, unwritable, r.propose)
 	if errors.Is(err, table.ErrConflict) { // the caller may go on without some groups
 		r.deltaFiles.Undo(ctx)
 		r.mergedFiles.Undo(ctx)
+		indexFiles.Undo(ctx)
 	}
 	return version, err
 }
@@ -62,6 +67,8 @@ type replacer struct {
 	transaction
 	change  table.Change
 	removed []table.DataFile
+	// indexes has those of the new files, by their paths.
+	indexes map[string]storedIndexes
 	// wanted has the position of each removed file.
 	wanted map[fileKey]int
 	// seen has the entries about removed files, by the name of each manifest that was read.
@@ -246,6 +253,11 @@ func (r *replacer) deltaEntries(adds []*manifest.Entry, ceilings []int64) ([]*ma
 				}
 			}
 			file.Stats, file.StatsColumns = valueStats(r.schema.columns, r.config.statsModes, r.config.denseStats, added.Stats)
+			file.ExternalPath = externalPathOf(added.Path)
+			r.indexes[added.Path].addTo(&file)
+			if r.config.tracksRows {
+				track(&file, r.schema.columns, added)
+			}
 			e, err := file.Entry()
 			if err != nil {
 				return nil, err

@@ -31,6 +31,9 @@ func (t *Table) Scan(ctx context.Context, version string, where table.Condition)
 	}
 	scan.Snapshot = view.snapshot
 	p.pruneMerged()
+	if err := p.pruneByIndexes(ctx, scan.Snapshot); err != nil {
+		return nil, err
+	}
 	for i, meta := range metas {
 		scan.Manifests = append(scan.Manifests, p.manifestRule(meta, p.needed[i]))
 	}
@@ -57,6 +60,10 @@ type pruner struct {
 type mergedBucket struct {
 	levels            manifest.Range
 	matching, useless []string // by the statistics of all columns
+}
+
+func (b *mergedBucket) oneRun() bool {
+	return b != nil && b.levels.Min > 0 && b.levels.Min == b.levels.Max
 }
 
 // prunable reports whether rows may be skipped by a column before they are merged with others.
@@ -135,8 +142,7 @@ func (p *pruner) observe(ctx context.Context, position int, e *manifest.Entry, f
 // still hold the newer version of a row that matches elsewhere, unless the bucket is one sorted run.
 func (p *pruner) pruneMerged() {
 	for _, bucket := range p.merged {
-		oneRun := bucket.levels.Min > 0 && bucket.levels.Min == bucket.levels.Max
-		if oneRun || p.replacing && len(bucket.matching) == 0 {
+		if bucket.oneRun() || p.replacing && len(bucket.matching) == 0 {
 			for _, name := range bucket.useless {
 				p.skipped[name] = table.ByStatistics
 			}

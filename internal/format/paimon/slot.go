@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"lakecomb/internal/format/paimon/binrow"
 	"lakecomb/internal/table"
 	"lakecomb/internal/text"
@@ -40,8 +42,9 @@ func (r *pathRules) outside() error {
 	if fs.ValidPath(r.root) && !strings.Contains(r.root, ":/") {
 		return nil
 	}
-	return table.Unsupportedf(
-		"the data files lie outside the table, in %s (data-file.path-directory), which is not supported",
+	return table.Redirectf(
+		"the data files lie outside the table, in %s (data-file.path-directory), which is not supported; "+
+			"data-file.external-paths is, for a new table",
 		r.root,
 	)
 }
@@ -146,7 +149,8 @@ func (r *pathRules) javaText(t table.Type, v table.Value) string {
 	case t.Kind == table.Time:
 		return withFraction(t.Instant(v), time.TimeOnly, min(1, t.Precision))
 	case t.Kind == table.Binary:
-		return string(v.Bytes)
+		decoded, _ := unicode.UTF8.NewDecoder().Bytes(v.Bytes) // like Java, it replaces what is not UTF-8
+		return string(decoded)
 	}
 	return t.Format(v)
 }

@@ -1,14 +1,14 @@
 package paimon
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"path"
-	"slices"
 	"strings"
 
+	"lakecomb/internal/datafile"
 	"lakecomb/internal/format/paimon/manifest"
 	"lakecomb/internal/option"
+	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
 
@@ -30,20 +30,27 @@ func undecodable(s *tableSchema) error {
 	kind := o.Word("table", "type")
 	switch {
 	case kind != "table" && kind != "materialized-table":
-		return table.Unsupportedf("tables of the type %q are not supported", kind)
+		return table.Redirectf("tables of the type %q are not supported; leave them to their engine", kind)
 	case o.Word("", "write-mode") == "change-log" && len(s.PrimaryKeys) == 0:
-		return table.Unsupportedf("tables with write-mode=change-log are not supported: their rows are merged by count")
+		return table.Redirectf("tables with write-mode=change-log are not supported: their rows are merged by count; " +
+			"copy the rows to a table with a primary key")
 	case o.Flag(false, "data-evolution.enabled"):
-		return table.Unsupportedf("data evolution (data-evolution.enabled) is not supported: one row may lie in several files")
+		return table.Redirectf("data evolution (data-evolution.enabled) is not supported: one row may lie in several files; " +
+			"leave this table to Paimon's own compaction")
 	}
 	for _, column := range s.columns {
 		if t, found := column.Type.Find(isOpaque); found {
-			return table.Unsupportedf("column %q has the type %s, which is not supported", column.Name, t)
+			return table.Redirectf(
+				"column %q has the type %s, which is not supported; leave this table to Paimon's own compaction",
+				column.Name,
+				t,
+			)
 		}
 	}
 	for _, field := range s.partitionType() {
-		if field.Type.Kind == table.Binary {
-			return table.Unsupportedf("the partition column %q is binary, which is not supported", field.Name)
+		if field.Type.Kind == table.Binary && o.Flag(true, "partition.legacy-name") {
+			return table.Redirectf("the partition column %q is binary, and Paimon names such folders by chance unless "+
+				"partition.legacy-name=false; copy the rows to a table with that option", field.Name)
 		}
 	}
 	return o.Err
@@ -55,11 +62,15 @@ func isOpaque(t table.Type) bool { return t.Kind == table.Opaque }
 func uncommittable(s *tableSchema) error {
 	o := &option.Reader{Stored: s.Options}
 	if format := o.Word("avro", "manifest.format"); format != "avro" {
-		return table.Unsupportedf("%s manifests (manifest.format) are not supported", format)
+		return table.Redirectf(
+			"%s manifests (manifest.format) are not supported; copy the rows to a table with Avro manifests",
+			format,
+		)
 	}
 	if o.Word("disabled", "metadata.iceberg.storage") != "disabled" {
-		return table.Unsupportedf(
-			"Iceberg-compatible metadata (metadata.iceberg.storage) is not supported: it would miss this commit",
+		return table.Redirectf(
+			"Iceberg-compatible metadata (metadata.iceberg.storage) is not supported: it would miss this commit; " +
+				"leave this table to Paimon's own jobs",
 		)
 	}
 	return nil
@@ -71,66 +82,56 @@ func unwritable(s *tableSchema) error {
 		return err
 	}
 	o := &option.Reader{Stored: s.Options}
-	if format := o.Word("parquet", "file.format"); format != "parquet" {
-		return table.Unsupportedf("%s data files (file.format) are not supported, only Parquet", strings.ToUpper(format))
+	if err := datafile.CheckKind(o.Word(datafile.Parquet, "file.format")); err != nil {
+		return fmt.Errorf("file.format: %w", err)
 	}
 	return unwritableFiles(s)
 }
 
 // unwritableFiles returns why new files would not be as the table wants them, whatever their format.
 func unwritableFiles(s *tableSchema) error {
-	o := &option.Reader{Stored: s.Options}
-	switch {
-	case o.Flag(false, "row-tracking.enabled"):
-		return table.Unsupportedf("row tracking (row-tracking.enabled) is not supported: moving a row would change its ID")
-	case o.Word("none", "data-file.external-paths.strategy") != "none":
-		return table.Unsupportedf("external paths (data-file.external-paths) are not supported")
-	}
-	for _, key := range slices.Sorted(maps.Keys(s.Options)) {
-		value := o.Word("", key)
-		switch {
-		case strings.HasPrefix(key, "file-index.") && strings.HasSuffix(key, ".columns") && value != "":
-			return table.Unsupportedf("file indexes (%s) are not supported: the new files would lack them", key)
-		case strings.HasPrefix(key, "parquet.bloom.filter.enabled") && value == "true":
-			return table.Unsupportedf("Parquet bloom filters (%s) are not supported: the new files would lack them", key)
-		case strings.HasPrefix(key, "parquet.encryption.") || strings.HasPrefix(key, "parquet.crypto."):
-			return table.Unsupportedf("Parquet encryption (%s) is not supported", key)
-		}
-	}
-	return uncommittable(s)
+	_, badIndex := readIndexConfig(s)
+	external := readExternalPaths(&option.Reader{Stored: s.Options})
+	return cmp.Or(unsupportedEncoding(s), badIndex, external.refusal(), uncommittable(s))
 }
 
 // unreadableFile returns why a live file cannot be read as whole rows.
-func unreadableFile(e *manifest.Entry, name string, keyed bool) error {
-	extension := path.Ext(name)
-	switch {
-	case len(e.ExternalPath) > 0:
-		return table.Unsupportedf("%s: data files at external paths are not supported", e.ExternalPath)
-	case e.Partial():
-		return table.Unsupportedf("%s: files that hold only some columns are not supported", name)
-	case keyed && extension == ".avro":
-	case extension != ".parquet":
-		return table.Unsupportedf(
-			"%s: %s data files are not supported, only Parquet",
-			name,
-			strings.ToUpper(strings.TrimPrefix(extension, ".")),
-		)
+func (c *config) unreadableFile(e *manifest.Entry, name string) error {
+	if len(e.ExternalPath) > 0 && !storage.IsURL(name) {
+		return table.Unsupportedf("the external path %q is not a URL of the file %q", e.ExternalPath, e.Name)
+	}
+	// A table that tracks its rows lists the columns of a file that also stores their IDs.
+	if e.Partial() && !c.tracksRows {
+		return table.Redirectf("%s: files that hold only some columns are not supported; have Paimon compact them first", name)
+	}
+	if err := datafile.CheckKind(datafile.KindOf(name)); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
-// unwritableFile returns why a live file cannot be replaced. A file index is no reason once the
-// table has stopped asking for them, and Paimon's own compaction drops it too.
-func unwritableFile(e *manifest.Entry, name string) error {
-	if e.FirstRowID >= 0 {
-		return table.Unsupportedf("%s: files with row IDs are not supported", name)
+// unwritableFile returns why a live file cannot be replaced. Its indexes are no reason, since new files get those that the
+// table asks for now.
+func (c *config) unwritableFile(e *manifest.Entry, name string) error {
+	if e.FirstRowID >= 0 && !c.tracksRows {
+		return table.Redirectf("%s: its rows have IDs, which a rewrite would lose; set row-tracking.enabled=true", name)
 	}
 	for _, extra := range e.ExtraFiles() {
-		if !strings.HasSuffix(extra, ".index") {
-			return table.Unsupportedf("%s: its companion file %q is of a kind that is not supported", name, extra)
+		if !knownCompanion(extra) {
+			return table.Redirectf(
+				"%s: its companion file %q is of a kind that is not supported; have Paimon compact it first",
+				name,
+				extra,
+			)
 		}
 	}
 	return nil
+}
+
+// knownCompanion reports whether an extra file is an index, or the changelog that Paimon 0.2 keeps beside a data file.
+// Either goes when its data file expires.
+func knownCompanion(name string) bool {
+	return strings.HasSuffix(name, indexSuffix) || strings.HasPrefix(name, "changelog-")
 }
 
 // unwritableIndex returns why an index ties the table's files to something else.
@@ -138,7 +139,8 @@ func unwritableIndex(index *manifest.Index, s *tableSchema) error {
 	for _, file := range index.Files {
 		// A compaction keeps each key in its bucket, which is all that the hash index knows.
 		if file.Type != manifest.DeletionVectors && (file.Type != manifest.Hashes || len(s.PrimaryKeys) == 0) {
-			return table.Unsupportedf("the table has an index of the type %q, which is not supported", file.Type)
+			return table.Redirectf("the table has an index of the type %q, which is not supported; drop it, "+
+				"or leave this table to Paimon's own compaction", file.Type)
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package paimon
 import (
 	"context"
 	"fmt"
-	"path"
 
 	"lakecomb/internal/table"
 )
@@ -29,8 +28,13 @@ func (v *View) Begin(_ context.Context, work table.Work) (table.Transaction, err
 }
 
 func (tx transaction) NewFile(_ context.Context, slot table.Slot) (table.Draft, error) {
-	name := fmt.Sprintf("%s%s-%d%s", tx.config.filePrefix, tx.id, tx.names.nextSerial(), tx.config.fileSuffix)
-	return table.Draft{Path: path.Join(slot.Dir, name)}, nil
+	return table.Draft{Path: tx.newPath(slot, tx.config.filePrefix, tx.config.Encoding)}, nil
+}
+
+func (tx transaction) newPath(slot table.Slot, prefix string, encoding table.Encoding) string {
+	serial := tx.names.nextSerial()
+	name := fmt.Sprintf("%s%s-%d%s", prefix, tx.id, serial, tx.config.suffixOf(encoding))
+	return tx.config.external.pathFor(slot, name, serial)
 }
 
 // Adopt gives each copy a name of its own, so that an attempt that fails removes no other's.

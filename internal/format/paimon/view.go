@@ -66,6 +66,7 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 		PartitionColumns: t.schema.partitionColumns,
 		FileSchemas:      map[int64]table.Schema{},
 		FindMisplaced:    t.findMisplaced,
+		Times:            t.config.Encoding.Times,
 		Unreadable:       cmp.Or(unreadable(t.schema), t.config.paths.outside()),
 		Unwritable:       cmp.Or(unwritable(t.schema), t.config.paths.outside()),
 	}
@@ -73,6 +74,9 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 	if keyed != nil { // those of the files and vectors join these, and asKeyed then puts them in their places
 		result.Unreadable = cmp.Or(keyed.unmergeable, t.config.paths.outside())
 		result.Unwritable = cmp.Or(keyed.uncompactable, t.config.paths.outside())
+	}
+	if t.config.tracksRows {
+		result.Tracking = trackingColumns
 	}
 	if s.ID > 1 {
 		result.Previous = strconv.FormatInt(s.ID-1, 10)
@@ -89,9 +93,13 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 		if err != nil {
 			return fmt.Errorf("%s/%s: %w", manifestDir, metas[position].Name, err)
 		}
+		file.Indexes = indexesOf(e, file).String()
+		if t.config.tracksRows {
+			file.Origin = &table.Origin{FirstRowID: e.FirstRowID, Version: e.MaxSequence}
+		}
 		files.add(position, file)
 		placed.add(position, filePosition{e.MinSequence, e.Level})
-		unreadable, unwritable := unreadableFile(e, file.Path, keyed != nil), unwritableFile(e, file.Path)
+		unreadable, unwritable := t.config.unreadableFile(e, file.Path), t.config.unwritableFile(e, file.Path)
 		if unreadable != nil || unwritable != nil {
 			mu.Lock()
 			result.Unreadable = cmp.Or(result.Unreadable, unreadable)
@@ -125,6 +133,7 @@ func readView(ctx context.Context, t *Table, s *snapshot, metas []*manifest.Meta
 	if err := (deletionVectors{t}).addDeletions(ctx, s, result); err != nil {
 		return nil, err
 	}
+	result.Unwritable = cmp.Or(result.Unwritable, t.config.unknownZone(result))
 	if keyed != nil {
 		asKeyed(result)
 	}

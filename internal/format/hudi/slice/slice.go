@@ -24,8 +24,8 @@ type File struct {
 }
 
 // BaseName returns the name of a base file.
-func BaseName(fileID, token, instant string) string {
-	return fmt.Sprintf("%s_%s_%s.parquet", fileID, token, instant)
+func BaseName(fileID, token, instant, extension string) string {
+	return fmt.Sprintf("%s_%s_%s.%s", fileID, token, instant, extension)
 }
 
 // LogName returns the name of a log file.

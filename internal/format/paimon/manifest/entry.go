@@ -157,6 +157,10 @@ type NewFile struct {
 	StatsColumns []string
 	// Keys is nil in an append table.
 	Keys *Keys
+	// The others are empty unless the table asks for indexes, external paths or row tracking.
+	EmbeddedIndex              []byte
+	ExtraFiles, WrittenColumns []string
+	ExternalPath               string
 }
 
 // Keys describes those of a primary-key table's file, as in an [Entry].
@@ -182,7 +186,7 @@ func (f NewFile) Entry() (*Entry, error) {
 		"_MAX_SEQUENCE_NUMBER": f.MaxSequence,
 		"_SCHEMA_ID":           f.SchemaID,
 		"_LEVEL":               f.Level,
-		"_EXTRA_FILES":         []string{},
+		"_EXTRA_FILES":         append([]string{}, f.ExtraFiles...),
 		"_CREATION_TIME":       f.Created,
 		"_DELETE_ROW_COUNT":    keys.Deletes,
 		"_FILE_SOURCE":         int32(0),
@@ -192,6 +196,15 @@ func (f NewFile) Entry() (*Entry, error) {
 	}
 	if f.StatsColumns != nil {
 		file["_VALUE_STATS_COLS"] = f.StatsColumns
+	}
+	if f.EmbeddedIndex != nil {
+		file["_EMBEDDED_FILE_INDEX"] = f.EmbeddedIndex
+	}
+	if f.ExternalPath != "" {
+		file["_EXTERNAL_PATH"] = f.ExternalPath
+	}
+	if f.WrittenColumns != nil {
+		file["_WRITE_COLS"] = f.WrittenColumns
 	}
 	return EntrySchema().entryOf(Record{
 		"_VERSION":       entryVersion,

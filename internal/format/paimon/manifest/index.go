@@ -29,9 +29,9 @@ type IndexFile struct {
 	Type, Name string
 	Partition  []byte
 	Bucket     int64
-	// External is set for a file that lies outside the table.
-	External bool
-	Vectors  []Vector
+	// ExternalPath is the URL of a file that lies outside the table.
+	ExternalPath string
+	Vectors      []Vector
 
 	record Record
 }
@@ -63,9 +63,9 @@ func (f *File) Index() (*Index, error) {
 			Name:      required[string](r, "_FILE_NAME"),
 			Partition: required[[]byte](r, "_PARTITION"),
 			Bucket:    r.number("_BUCKET"),
-			External:  record["_EXTERNAL_PATH"] != nil,
 			record:    record,
 		}
+		file.ExternalPath, _ = record["_EXTERNAL_PATH"].(string)
 		ranges, _ := record[rangesField].([]any)
 		for _, item := range ranges {
 			v := &fields{}

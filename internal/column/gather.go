@@ -1,0 +1,54 @@
+package column
+
+import "slices"
+
+// Gathered holds some rows of a vector on their way into a file. It serves one thread, and reuses its memory.
+type Gathered struct {
+	slots    []uint32
+	def, rep []uint8
+	words    []int64
+}
+
+// Gather returns the levels of the rows' slots, of which def is nil if all have a value, and the words of those that have one.
+func (g *Gathered) Gather(v *Vector, rows []uint32) (def, rep []uint8, words []int64) {
+	slots := v.Slots(rows, &g.slots)
+	g.def = Resize(g.def, len(slots))
+	g.rep = Resize(g.rep, len(slots))
+	g.words = Resize(g.words, len(slots))
+	def = GatherLevels(g.def, v.Def, slots)
+	rep = GatherLevels(g.rep, v.Rep, slots)
+	words = g.words
+	v.Words.Gather(words, slots)
+	if def == nil {
+		return def, rep, words
+	}
+	present := 0
+	for slot, level := range def {
+		words[present] = words[slot]
+		if level == v.MaxDef {
+			present++
+		}
+	}
+	return def, rep, words[:present]
+}
+
+// AppendStrings appends the strings that some words stand for, with nothing between them.
+func (v *Vector) AppendStrings(dst []byte, words []int64) []byte {
+	var values [64][]byte
+	for batch := range slices.Chunk(words, len(values)) {
+		var touched byte // as in AppendPlain, this lets the cache misses overlap
+		for i, word := range batch {
+			if v.Dict != nil {
+				word = v.Dict[word]
+			}
+			span := v.Heap.withLength(word)
+			values[i] = span[lengthBytes:]
+			touched |= span[0] | span[len(span)-1]
+		}
+		keep(touched)
+		for _, value := range values[:len(batch)] {
+			dst = append(dst, value...)
+		}
+	}
+	return dst
+}
