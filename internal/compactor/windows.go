@@ -47,7 +47,7 @@ func (s *Source) cut(pass table.Merge, room *room, report func(bytes float64)) *
 		}
 		w.inputs = append(w.inputs, in)
 		sources = append(sources, merge.Source{
-			Path: file.Path, Level: file.Keyed.Level, Older: older, First: file.Keyed.First, Next: in.next,
+			Path: file.Path, Level: file.Keyed.Level, Older: older, First: file.Keyed.First, Last: file.Keyed.Last, Next: in.next,
 		})
 	}
 	w.cutter = merge.NewCutter(&s.Records.MergeRules, sources, room.windowBytes)

@@ -16,8 +16,8 @@ type Source struct {
 	Level int
 	// Older marks a file that is only looked up. Its records may have nothing but their keys.
 	Older bool
-	// First is not above any of its keys.
-	First []table.Value
+	// First is not above any of its keys, and Last not below any.
+	First, Last []table.Value
 	// Next returns the next records, of which there is at least one, or nil after the last.
 	Next func(ctx context.Context) (*Records, error)
 }
@@ -139,14 +139,12 @@ func (c *Cutter) advance(ctx context.Context, source *cursor) error {
 	part := Part{Records: records, To: records.Rows, Source: source.position, Level: source.Level, Older: source.Older}
 	keys := records.Leaves(c.rules.Key...)
 	order := c.key.CompareRows(source.reached, column.ValuesAt(keys, 0))
-	if order > 0 || order == 0 && source.opened || !encodeKeys(c.rules.Key, []Part{part}).ascending() {
-		return fmt.Errorf(
-			"%s: damaged file: its keys are not in ascending order from the least that its entry states",
-			source.Path,
-		)
+	source.reached = column.ValuesAt(keys, records.Rows-1)
+	outside := order > 0 || c.key.CompareRows(source.reached, source.Last) > 0
+	if outside || order == 0 && source.opened || !encodeKeys(c.rules.Key, []Part{part}).ascending() {
+		return fmt.Errorf("%s: damaged file: its keys are not in ascending order within the range that its entry states", source.Path)
 	}
 	source.opened = true
-	source.reached = column.ValuesAt(keys, records.Rows-1)
 	source.waiting = append(source.waiting, part)
 	return nil
 }

@@ -11,6 +11,8 @@ from decimal import Decimal
 WORDS = ["", " ", "a", "b", "a,b", "é", "zebra", "\uffee", "😀", "a long word that statistics cut short"]
 FLOATS = ["0.0", "-0.0", "1.5", "-2.25", "0.1", "3.3E10", "NaN", "Infinity"]
 SERIAL = itertools.count(100)
+# The milliseconds between two times. None lies in the last second before 1970, which Paimon's ORC moves by a second.
+STEP = 1001
 
 
 def row_type(*fields):
@@ -72,7 +74,7 @@ def key_value(t, n):
     if t.startswith("DECIMAL"):
         return f"{Decimal(n * 1237).scaleb(-2):.{t[-2]}f}"
     if t.startswith("TIMESTAMP"):
-        return [n // 3, n % 3 * 1000]
+        return [n // 3 * STEP, n % 3 * 1000]
     return n * 10**12 if t == "BIGINT" else n
 
 
@@ -266,7 +268,7 @@ class History:
         if t.startswith("DECIMAL"):
             return f"{n}.25"
         if t.startswith("TIMESTAMP"):
-            return [n, draw.choice([0, 5000]) * (t != "TIMESTAMP(3)")]
+            return [n * STEP, draw.choice([0, 5000]) * (t != "TIMESTAMP(3)")]
         choices = {"STRING": WORDS, "FLOAT": FLOATS, "DOUBLE": FLOATS, "BYTES": ["", "00", "ff01"], "BOOLEAN": [True, False]}
         return draw.choice(choices[t]) if t in choices else abs(n) if t == "TIME(3)" else n
 
