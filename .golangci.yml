@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [cluster]
 linters:
   default: standard
   enable: [copyloopvar, depguard, errorlint, nilerr, unconvert, usetesting, wastedassign]
@@ -11,7 +13,7 @@ linters:
     depguard:
       rules:
         only-locate-knows-the-back-ends:
-          files: ["!**/internal/locate/*.go", "!**/internal/demo/*.go", "!**/reference/crashed/*.go", "!**/internal/format/paimon/**", "!**/internal/format/hudi/**"]
+          files: ["!**/internal/locate/*.go", "!**/backends/*.go", "!**/internal/storage/*/*.go", "!**/internal/catalog/glue/*.go", "!**/internal/demo/*.go", "!**/reference/crashed/*.go", "!**/internal/format/paimon/**", "!**/internal/format/hudi/**"]
           deny:
             - {pkg: lakecomb/internal/format/, desc: no code outside a format asks which format it has}
             - {pkg: lakecomb/internal/storage/, desc: use storage.Store and its traits}

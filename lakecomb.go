@@ -37,11 +37,12 @@ type OpenOptions struct {
 	// take. Options beat them, and those that mean nothing to Lakecomb are ignored.
 	Properties map[string]string
 	// Catalog, if set, is where the table is found by a name such as "db.trips": the URL of a Paimon REST
-	// catalog, the JDBC URL of one on PostgreSQL or MySQL, or the location of a warehouse.
+	// catalog, the JDBC URL of one on PostgreSQL or MySQL, or the location of a warehouse. With package backends,
+	// it may also be the thrift:// URL of a Hive metastore, or glue:.
 	Catalog string
 	// CatalogOptions are under Paimon's names, such as "warehouse" and "token".
 	CatalogOptions map[string]string
-	// Lock is what keeps other writers out during a commit. On S3 it must be given, unless a catalog does that.
+	// Lock is what keeps other writers out during a commit. On an object store it must be given, unless a catalog does that.
 	Lock Lock
 	// Threads bounds the threads that a job keeps busy. The default is one for each core.
 	Threads int
@@ -58,6 +59,11 @@ const (
 	LockStorage Lock = lock.Storage
 	// LockFileSystem is Hudi's FileSystemBasedLockProvider.
 	LockFileSystem Lock = lock.FileSystem
+	// LockZooKeeper is either of Hudi's ZooKeeper providers, LockHive its HiveMetastoreBasedLockProvider,
+	// and LockDynamoDB either of its DynamoDB providers. They need the writers' options, and package backends.
+	LockZooKeeper Lock = lock.ZooKeeper
+	LockHive      Lock = lock.Hive
+	LockDynamoDB  Lock = lock.DynamoDB
 )
 
 // Table is a handle on a table. It holds no resources, and each of its methods starts from the
@@ -71,6 +77,7 @@ type Table struct {
 
 // Open finds the table at a path, a file: URL or an s3:// URL, or by its name in a catalog, and
 // detects its format. S3 is reached with the credentials, region and endpoint that the AWS tools use.
+// The URLs of HDFS, OSS, GCS and Azure need package backends.
 func Open(ctx context.Context, location string, options OpenOptions) (*Table, error) {
 	return open(ctx, locate.NewFinder(), location, options)
 }
@@ -129,7 +136,11 @@ type Warehouse struct {
 // NewWarehouse takes a folder's path or URL. With a catalog in the options it takes the name of a
 // database, or none for all.
 func NewWarehouse(location string, options OpenOptions) *Warehouse {
-	return &Warehouse{location: location, options: options, finder: locate.NewFinder()}
+	return &Warehouse{
+		location: location,
+		options:  options,
+		finder:   locate.NewFinder().With(options.Properties, options.CatalogOptions),
+	}
 }
 
 // Tables returns the names of the tables, in order: "db.trips" in a catalog, and else their paths

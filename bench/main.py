@@ -13,6 +13,7 @@ import latency
 import manifests
 import memory
 import queries
+import reach
 import service
 import skipping
 import speed
@@ -47,6 +48,8 @@ BENCHMARKS = {
     "idle": service.idle,
     "workers": service.workers,
     "latency": latency.run,
+    "hdfs": reach.hdfs,
+    "stores": reach.stores,
 }
 
 if __name__ == "__main__":

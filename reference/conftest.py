@@ -18,6 +18,11 @@ def paused(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def contender(tmp_path_factory):
+    return engines.build("./reference/contender", tmp_path_factory.mktemp("bin"))
+
+
+@pytest.fixture(scope="session")
 def warehouse(tmp_path_factory):
     return tmp_path_factory.mktemp("warehouse")
 

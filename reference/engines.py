@@ -81,7 +81,11 @@ def start_hudi(release: str, warehouse: Path, memory: str, settings: dict[str, s
         "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
     }
-    spark = start_session([JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar"], memory, hudi | settings)
+    jars = [JARS / f"hudi-spark3.5-bundle_2.12-{release}.jar"]
+    if (JARS / f"hudi-aws-{release}.jar").exists():  # for the lock in DynamoDB
+        needed = [f"hudi-aws-{release}.jar", "dynamodb-lock-client-1.2.0.jar", "reactive-streams-*", "*-2.18.40.jar"]
+        jars += [jar for pattern in needed for jar in JARS.glob(pattern)]
+    spark = start_session(jars, memory, hudi | settings)
     # The timeline server would listen beyond loopback.
     spark.conf.set("hoodie.embed.timeline.server", "false")
     return spark

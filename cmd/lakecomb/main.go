@@ -5,6 +5,7 @@ import (
 	"os"
 	_ "time/tzdata" // a table may name a time zone, and a bare container has none
 
+	_ "lakecomb/backends"
 	"lakecomb/internal/cli"
 )
 

@@ -35,6 +35,16 @@ type Table struct {
 	Location string
 	Server   Server
 	Lock     Lock
+	// Lend is set if the catalog hands out credentials for the table's files. It returns them as options, and when they run out.
+	Lend func(context.Context) (map[string]string, time.Time, error)
+	// Partitions is set if the catalog can keep a list of the table's partitions, which its server does not keep up by itself.
+	Partitions Partitions
+}
+
+// Partitions is a catalog's list of those of one table.
+type Partitions interface {
+	// Drop takes a partition off the list, if it is on it. The values are as the partition's folder spells them, unescaped.
+	Drop(ctx context.Context, values []string) error
 }
 
 // Server is a catalog that decides which snapshot of a table is the newest. An empty branch is the main one.

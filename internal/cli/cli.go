@@ -155,7 +155,7 @@ func (a *app) root() *cobra.Command {
 		Long: `Lakecomb merges a table's small files and lays their rows out so that queries skip most of them.
 It commits through the format's own protocol, and never changes or loses a row.
 
-TABLE is a path, a file: URL or an s3:// URL, or with --catalog a name such as db.trips.
+TABLE is a path, a URL of file:, s3:, hdfs:, oss:, gs: or abfss:, or with --catalog a name such as db.trips.
 Exit status: 0 done or nothing to do, 1 failure, 2 bad usage, 3 table feature not supported,
 4 lost to another writer (safe to run again).`,
 		Example:       "  lakecomb demo\n  lakecomb optimize warehouse/db.db/trips --by pickup,fare",

@@ -204,14 +204,18 @@ func openFlags(command *cobra.Command, options *lakecomb.OpenOptions) {
 	flags.Var(
 		textFlag("URL", &options.Catalog),
 		"catalog",
-		"a Paimon catalog: a REST or JDBC URL, or a warehouse. TABLE is then db.table",
+		"a catalog: a REST, JDBC or thrift:// URL, glue:, or a warehouse. TABLE is then db.table",
 	)
 	flags.Var(
 		optionsFlag(&options.CatalogOptions),
 		"catalog-option",
 		"an option of the catalog, by Paimon's name, such as warehouse (repeatable)",
 	)
-	flags.Var(textFlag("NAME", &options.Lock), "lock", "none, or the lock that Hudi's writers take: storage or filesystem")
+	flags.Var(
+		textFlag("NAME", &options.Lock),
+		"lock",
+		"none, or the lock that Hudi's writers take: storage, filesystem, zookeeper, hive or dynamodb",
+	)
 	flags.Var(countFlag(&options.Threads), "threads", threadsUsage)
 }
 

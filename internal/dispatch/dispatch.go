@@ -57,6 +57,9 @@ func (c Coordinator) address() string { return strings.TrimPrefix(c.Handle.Store
 // Running returns the ID of the job that the dispatcher has under way. If there is none, those that
 // are stored have been given up, and it removes them.
 func (c Coordinator) Running(ctx context.Context) (string, error) {
+	if c.Handle.Store.Traits().OwnEncryption {
+		return "", table.Usagef("workers do not get a job's settings for encryption; put them in core-site.xml on every machine")
+	}
 	id, err := c.Dispatcher.Running(ctx, c.address(), c.Handle.Options.ChosenBranch())
 	if err != nil || id != "" {
 		return id, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"lakecomb/internal/catalog"
+	"lakecomb/internal/lock"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
 )
@@ -66,6 +67,8 @@ type OpenOptions struct {
 	Catalog catalog.Table
 	// Stores reaches other places than the table's folder, such as that of a lock.
 	Stores storage.Backend
+	// Locks reaches those that lie in no store.
+	Locks lock.Servers
 	// Threads is how many are kept busy. Zero is one for each core.
 	Threads int
 	Scratch Scratch

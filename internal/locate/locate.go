@@ -5,12 +5,16 @@ package locate
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"lakecomb/internal/catalog"
 	"lakecomb/internal/format"
+	"lakecomb/internal/hadoop"
 	"lakecomb/internal/option"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
@@ -18,11 +22,25 @@ import (
 
 // Finder is safe for concurrent use. The tables that it finds share their connections.
 type Finder struct {
+	access hadoop.Access
 	stores map[string]storage.Backend
+	// others has the finders that [Finder.With] has made, by their settings.
+	others *sync.Map
 }
 
 // NewFinder connects to nothing yet.
-func NewFinder() *Finder { return &Finder{stores: newStores()} }
+func NewFinder() *Finder { return &Finder{stores: newStores(hadoop.Access{}), others: new(sync.Map)} }
+
+// With returns a finder whose stores also have the settings that are among some options.
+func (f *Finder) With(options ...map[string]string) *Finder {
+	given := hadoop.StoreSettings(append([]map[string]string{f.access.Given}, options...)...)
+	if maps.Equal(given, f.access.Given) {
+		return f
+	}
+	access := hadoop.Access{Given: given}
+	found, _ := f.others.LoadOrStore(fmt.Sprintf("%q", given), &Finder{access, newStores(access), f.others})
+	return found.(*Finder)
+}
 
 var schemePattern = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+)://`)
 
@@ -37,8 +55,14 @@ func (f *Finder) At(ctx context.Context, location string) (storage.Store, error)
 		scheme = strings.ToLower(parts[1])
 	}
 	backend, known := f.stores[scheme]
+	if !known && slices.Contains([]string{"hdfs", "oss", "gs", "abfs", "abfss"}, scheme) {
+		return nil, notLinked(scheme + "://")
+	}
 	if !known {
-		return nil, table.Redirectf("%s:// storage is not supported; give a path, a file: URL or an s3:// URL", scheme)
+		return nil, table.Redirectf(
+			"%s:// storage is not supported; give a path, or a URL of file:, s3:, hdfs:, oss:, gs: or abfss:",
+			scheme,
+		)
 	}
 	return backend.At(ctx, location)
 }
@@ -51,7 +75,9 @@ type Catalog struct {
 
 func (c Catalog) open(ctx context.Context) (catalog.Catalog, error) {
 	scheme, _, _ := strings.Cut(strings.ToLower(c.Address), ":")
-	return catalogOpener(scheme)(ctx, c.Address, c.Options)
+	own := maps.Clone(c.Options)
+	maps.DeleteFunc(own, func(key, _ string) bool { _, ofStore := hadoop.SettingName(key); return ofStore })
+	return catalogOpener(scheme)(ctx, c.Address, own)
 }
 
 // find takes a name for a location if there is no catalog.
@@ -92,7 +118,11 @@ func (f *Finder) Table(
 	if options.Catalog, err = in.find(ctx, name); err != nil {
 		return handle, err
 	}
-	options.Stores = f
+	if f = f.With(options.Properties, in.Options); options.Catalog.Lend != nil {
+		access := hadoop.Access{Given: f.access.Given, Lend: options.Catalog.Lend}
+		f = &Finder{access, newStores(access), f.others}
+	}
+	options.Stores, options.Locks = f, f
 	location := options.Catalog.Location
 	store, err := f.At(ctx, location)
 	if err != nil {

@@ -5,6 +5,7 @@ package lock
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // The locks that a user can choose.
@@ -12,7 +13,33 @@ const (
 	None       = "none"
 	Storage    = "storage"
 	FileSystem = "filesystem"
+	ZooKeeper  = "zookeeper"
+	Hive       = "hive"
+	DynamoDB   = "dynamodb"
 )
+
+// Spec names a lock that a server keeps.
+type Spec struct {
+	// Servers is their addresses, as the kind of server spells a list of them.
+	Servers string
+	// Scope and Name are a folder and a node in it, a database and a table, or a table and a key.
+	Scope, Name string
+	// Region and Keys are for Amazon. The keys are an ID, a secret and a session's token, and may be left to the environment.
+	Region string
+	Keys   [3]string
+	// Wait bounds the wait for the lock, and Session the time for which it outlasts a holder that falls silent.
+	Wait, Session time.Duration
+	// IfAbsent, if set, is the error for a lock that nobody has ever taken.
+	IfAbsent error
+}
+
+// Opener returns a lock of one kind. It connects to nothing yet.
+type Opener func(Spec) (Lock, error)
+
+// Servers opens the locks that servers keep.
+type Servers interface {
+	Lock(kind string, spec Spec) (Lock, error)
+}
 
 // Lock is one lock on one table.
 type Lock interface {

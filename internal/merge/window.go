@@ -142,7 +142,10 @@ func (c *Cutter) advance(ctx context.Context, source *cursor) error {
 	source.reached = column.ValuesAt(keys, records.Rows-1)
 	outside := order > 0 || c.key.CompareRows(source.reached, source.Last) > 0
 	if outside || order == 0 && source.opened || !encodeKeys(c.rules.Key, []Part{part}).ascending() {
-		return fmt.Errorf("%s: damaged file: its keys are not in ascending order within the range that its entry states", source.Path)
+		return fmt.Errorf(
+			"%s: damaged file: its keys are not in ascending order within the range that its entry states",
+			source.Path,
+		)
 	}
 	source.opened = true
 	source.waiting = append(source.waiting, part)

@@ -33,7 +33,10 @@ func Orders() Choice {
 
 // Locks returns the locks that a user can choose.
 func Locks() Choice {
-	return Choice{kind: "lock", Words: []string{lock.None, lock.Storage, lock.FileSystem}}
+	return Choice{
+		kind:  "lock",
+		Words: []string{lock.None, lock.Storage, lock.FileSystem, lock.ZooKeeper, lock.Hive, lock.DynamoDB},
+	}
 }
 
 // Parse returns the word that the given text means, whatever its case, hyphens and underscores.

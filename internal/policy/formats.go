@@ -13,7 +13,8 @@ import (
 )
 
 // withoutForeign leaves out the options, the lock and the catalog that belong to another format than a table's.
-func withoutForeign(options lakecomb.OpenOptions, formatName string) lakecomb.OpenOptions {
+// The catalog in which the table was found stays.
+func withoutForeign(options, base lakecomb.OpenOptions, formatName string) lakecomb.OpenOptions {
 	own, err := locate.FormatNamed(formatName)
 	if formatName == "" || err != nil {
 		return options
@@ -25,7 +26,7 @@ func withoutForeign(options lakecomb.OpenOptions, formatName string) lakecomb.Op
 		options.Lock = ""
 	}
 	if !vocabulary.Catalogs {
-		options.Catalog, options.CatalogOptions = "", nil
+		options.Catalog, options.CatalogOptions = base.Catalog, base.CatalogOptions
 	}
 	return options
 }

@@ -82,7 +82,7 @@ func (c *Config) For(subject Subject) Policy {
 		}
 	}
 	policy.Pause = policy.Pause || c.Pause
-	policy.Open = withoutForeign(policy.Open, subject.Format)
+	policy.Open = withoutForeign(policy.Open, c.Base.Open, subject.Format)
 	return policy
 }
 

@@ -62,6 +62,8 @@ type Traits struct {
 	Folders bool
 	// Remote is set if every operation waits for a network, so that reading ahead and caching pay.
 	Remote bool
+	// OwnEncryption is set if new files are encrypted by settings of this job alone, which a worker would not have.
+	OwnEncryption bool
 	// Requests is how many operations are worth having under way at once, or zero if they do not wait.
 	Requests int
 }

@@ -6,7 +6,7 @@ from hoodie import MODERN, RELEASE, HudiTable
 
 
 def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if MODERN or not item.get_closest_marker("modern")]
+    items[:] = [item for item in items if not item.get_closest_marker("old" if MODERN else "modern")]
 
 
 @pytest.fixture(scope="session")

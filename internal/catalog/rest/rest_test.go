@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"path"
 	"testing"
+	"time"
 
 	"lakecomb/internal/catalog"
 	"lakecomb/internal/fixture"
@@ -64,5 +65,29 @@ func TestACommitSaysWhetherAnAttemptWentUnanswered(t *testing.T) {
 		if [2]bool{taken, unanswered} != want || (err == nil) != taken {
 			t.Errorf("after %d: %v, %v, %v", status, taken, unanswered, err)
 		}
+	}
+}
+
+func TestACallOutlastsARestartAndHeedsRetryAfter(t *testing.T) {
+	var busy time.Time
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v1/config" && busy.IsZero() {
+			busy = time.Now()
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		fmt.Fprint(w, "{}")
+	})
+	first := httptest.NewServer(handler)
+	c := fixture.Must(Open(t.Context(), first.URL, nil))
+	if _, err := c.List(t.Context()); err != nil || time.Since(busy) < time.Second {
+		t.Errorf("%v, after %s", err, time.Since(busy))
+	}
+	first.Close()
+	second := &http.Server{Addr: first.Listener.Addr().String(), Handler: handler}
+	defer second.Close()
+	time.AfterFunc(5*time.Second, func() { _ = second.ListenAndServe() })
+	if _, err := c.List(t.Context()); err != nil {
+		t.Error(err)
 	}
 }

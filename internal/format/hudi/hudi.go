@@ -133,7 +133,12 @@ func open(ctx context.Context, store storage.Store, options format.OpenOptions, 
 	if options.Branch != "" && options.Branch != "main" {
 		return nil, table.Usagef("a Hudi table has no branches")
 	}
-	allowed := slices.Concat(jobOptions, serviceOptions, option.ParquetBloomKeys(options.Options, options.Properties))
+	allowed := slices.Concat(
+		jobOptions,
+		serviceOptions,
+		serverLockOptions,
+		option.ParquetBloomKeys(options.Options, options.Properties),
+	)
 	overrides, err := option.Overrides(options.Options, options.Properties, allowed, "Hudi")
 	if err != nil {
 		return nil, err

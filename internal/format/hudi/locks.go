@@ -17,13 +17,24 @@ type locking struct {
 	// kind is empty if the user has not said, or if the writers' provider is not one of Lakecomb's.
 	kind, provider, path            string
 	wait, validity, renewal, expiry time.Duration
+	// overrides has the options that name the lock on a server.
+	overrides map[string]string
 }
 
-var kindOfProvider = map[string]string{"StorageBasedLockProvider": lock.Storage, "FileSystemBasedLockProvider": lock.FileSystem}
+const (
+	implicitZooKeeper = "ZookeeperBasedImplicitBasePathLockProvider"
+	implicitDynamoDB  = "DynamoDBBasedImplicitPartitionKeyLockProvider"
+)
+
+var kindOfProvider = map[string]string{
+	"StorageBasedLockProvider": lock.Storage, "FileSystemBasedLockProvider": lock.FileSystem,
+	"ZookeeperBasedLockProvider": lock.ZooKeeper, implicitZooKeeper: lock.ZooKeeper, "HiveMetastoreBasedLockProvider": lock.Hive,
+	"DynamoDBBasedLockProvider": lock.DynamoDB, implicitDynamoDB: lock.DynamoDB,
+}
 
 func newLocking(o *option.Reader, chosen string) locking {
 	l := locking{
-		provider: o.Text("", optLockProvider), path: o.Text("", optLockPath),
+		provider: o.Text("", optLockProvider), path: o.Text("", optLockPath), overrides: o.Overrides,
 		wait:     time.Duration(positive(o, 60000, optLockWait)) * time.Millisecond,
 		validity: time.Duration(positive(o, 300, optLockValidity)) * time.Second,
 		expiry:   time.Duration(max(0, o.Number(0, optLockExpiry))) * time.Minute,
@@ -35,7 +46,7 @@ func newLocking(o *option.Reader, chosen string) locking {
 }
 
 // locked reports whether every writer checks for conflicts, and commits, under a lock that Lakecomb takes too.
-func (l locking) locked() bool { return l.kind == lock.Storage || l.kind == lock.FileSystem }
+func (l locking) locked() bool { return l.kind != "" && l.kind != lock.None }
 
 // providers returns the locks that the table's writers may take.
 func (t *Table) providers(ctx context.Context) ([]lock.Lock, error) {
@@ -61,9 +72,19 @@ func (t *Table) providers(ctx context.Context) ([]lock.Lock, error) {
 			return nil, table.Usagef("the option %s: %w", optLockPath, err)
 		}
 		return []lock.Lock{lockfile.FileSystem(store, "lock", l.wait, l.expiry)}, nil
+	case l.locked():
+		spec, err := t.serverLock()
+		if err != nil {
+			return nil, err
+		}
+		provider, err := t.options.Locks.Lock(l.kind, spec)
+		return []lock.Lock{provider}, err
 	}
 	return nil, nil
 }
+
+// Acquire implements [lock.Lock] with the locks of the table's writers.
+func (t *Table) Acquire(ctx context.Context) (lock.Lease, error) { return t.acquire(ctx) }
 
 // acquire returns a lease on nothing if there is no lock.
 func (t *Table) acquire(ctx context.Context) (lock.Held, error) {
@@ -92,7 +113,8 @@ func (t *Table) FreeAbandoned(ctx context.Context) (held bool, err error) {
 	return held, nil
 }
 
-const lockAdvice = "If every writer uses StorageBasedLockProvider, give OpenOptions.Lock=storage; if FileSystemBasedLockProvider, OpenOptions.Lock=filesystem. Otherwise stop them all while Lakecomb runs with OpenOptions.Lock=none"
+const lockAdvice = "If every writer uses StorageBasedLockProvider, give OpenOptions.Lock=storage; if FileSystemBasedLockProvider, OpenOptions.Lock=filesystem; " +
+	"if ZooKeeper, Hive or DynamoDB, their options in OpenOptions.Properties. Otherwise stop them all while Lakecomb runs with OpenOptions.Lock=none"
 
 // CheckLock implements [table.View].
 func (v *View) CheckLock(ctx context.Context) error {
@@ -114,7 +136,7 @@ func (v *View) CheckLock(ctx context.Context) error {
 		return err
 	case !v.store.Traits().AtomicCreate:
 		return table.NoLockf(
-			"a Hudi table does not record how its writers lock it, so on S3 a lock must be chosen.\n%s",
+			"a Hudi table does not record how its writers lock it, so on an object store a lock must be chosen.\n%s",
 			lockAdvice,
 		)
 	}

@@ -178,12 +178,12 @@ var createOptions = []string{
 // Vocabulary implements [format.Format].
 func (Format) Vocabulary() format.Vocabulary {
 	return format.Vocabulary{
-		Options: slices.Concat(jobOptions, serviceOptions),
+		Options: slices.Concat(jobOptions, serviceOptions, serverLockOptions),
 		Retention: []string{
 			optCleanPolicy, optOldCleanPolicy, optKeepCommits, optOldKeepCommits, optKeepVersions, optOldKeepVersions,
 			optKeepHours, optOldKeepHours, optMinActive, optMaxActive, optServices,
 		},
-		Locks: []string{lock.Storage, lock.FileSystem},
+		Locks: []string{lock.Storage, lock.FileSystem, lock.ZooKeeper, lock.Hive, lock.DynamoDB},
 	}
 }
 

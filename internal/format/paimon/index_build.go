@@ -141,7 +141,7 @@ func (x *indexer) memoryFor(file table.NewFile) (need int64) {
 func (x *indexer) index(ctx context.Context, file table.NewFile) (stored storedIndexes, err error) {
 	builders := make([]fileindex.Builder, len(x.config.indexes))
 	for i, index := range x.config.indexes {
-		index.Version = cmp.Or(index.Version, x.bitmapVersion)
+		index.Version, index.Rows = cmp.Or(index.Version, x.bitmapVersion), file.Rows
 		builders[i] = fileindex.NewBuilder(index.Spec)
 	}
 	probes, err := x.feed(ctx, file, builders)
@@ -206,7 +206,7 @@ func (x *indexer) feed(ctx context.Context, file table.NewFile, builders []filei
 		err = x.pool.Each(ctx, len(builders), func(i int) error {
 			index := x.config.indexes[i]
 			vectors := batch.Leaves(slices.Index(columns, index.column))
-			index.eachValue(vectors, builders[i].Add)
+			index.add(vectors, builders[i])
 			probes[i] = index.appendProbes(probes[i], vectors, position, file.Rows)
 			return nil
 		})
@@ -215,6 +215,40 @@ func (x *indexer) feed(ctx context.Context, file table.NewFile, builders []filei
 		}
 		position += int64(batch.Rows)
 	}
+}
+
+// add gives a builder the rows of a batch. It spells out each word of a dictionary only once.
+func (x columnIndex) add(vectors []*column.Vector, builder fileindex.Builder) {
+	v := vectors[0]
+	if adder, inBulk := builder.(fileindex.IntAdder); inBulk && x.mapKey == nil && v.Def == nil && x.Type.Integer() {
+		adder.AddInts(wordsOf(v))
+		return
+	}
+	repeater, repeats := builder.(fileindex.Repeater)
+	if !repeats || x.mapKey != nil || v.Dict == nil {
+		x.eachValue(vectors, builder.Add)
+		return
+	}
+	// after has the row that follows each word's last one, or zero.
+	after := make([]int, len(v.Dict))
+	for row, word := range wordsOf(v) {
+		switch {
+		case v.IsNull(row):
+			builder.Add(table.Null())
+			continue
+		case after[word] > 0:
+			repeater.Repeat(row + 1 - after[word])
+		default:
+			builder.Add(v.Value(row))
+		}
+		after[word] = row + 1
+	}
+}
+
+func wordsOf(v *column.Vector) []int64 {
+	words := make([]int64, v.Rows())
+	v.Words.Read(words, 0)
+	return words
 }
 
 // eachValue visits the index's value in each row of its column.

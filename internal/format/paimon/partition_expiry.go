@@ -63,8 +63,11 @@ func (v *View) ExpiredPartitions() (*table.PartitionExpiry, error) {
 // partitionTimes returns how the table tells the wall-clock time of a partition from its files.
 func (v *View) partitionTimes(o *option.Reader) (func([]table.DataFile) (time.Time, bool), error) {
 	switch {
-	case v.branch.server != nil || o.Flag(false, "metastore.partitioned-table"):
+	case v.branch.server != nil:
 		return nil, table.Unsupportedf("partitions cannot be expired where a catalog keeps its own list of them")
+	case o.Flag(false, optListsPartitions) && v.options.Catalog.Partitions == nil:
+		return nil, table.Redirectf("a catalog keeps its own list of the partitions (%s); name its Hive metastore "+
+			"with OpenOptions.Catalog", optListsPartitions)
 	case o.Flag(false, "chain-table.enabled"):
 		return nil, table.Unsupportedf(
 			"the partitions of a chain table (chain-table.enabled) cannot be expired: later ones build on them",
@@ -109,7 +112,38 @@ func (v *View) dropPartitions(ctx context.Context, dropped table.Change) (string
 		}
 		return uncommittable(latest)
 	}
-	return committer{v.Table}.commit(ctx, kindOverwrite, table.Job{Command: "expire"}, nil, allowed, d.propose)
+	version, err := committer{v.Table}.commit(ctx, kindOverwrite, table.Job{Command: "expire"}, nil, allowed, d.propose)
+	if err != nil {
+		return "", err
+	}
+	return version, v.unlist(ctx, dropped)
+}
+
+const optListsPartitions = "metastore.partitioned-table"
+
+// unlist takes dropped partitions off the catalog's list, if it keeps one. That list is of all branches together, so a
+// table with several keeps its entries.
+func (v *View) unlist(ctx context.Context, dropped table.Change) error {
+	if o := (&option.Reader{Stored: v.schema.Options}); !o.Flag(false, optListsPartitions) {
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	branches, err := v.store.List(ctx, "branch")
+	var last []string
+	for i := 0; err == nil && len(branches) == 0 && i < len(dropped); i++ {
+		values := make([]string, len(v.config.paths.fields))
+		for n, field := range v.config.paths.fields {
+			values[n] = v.config.paths.name(field.Type, dropped[i].Slot.Values[n])
+		}
+		if !slices.Equal(values, last) { // the buckets of a partition follow one another
+			err = v.options.Catalog.Partitions.Drop(ctx, values)
+		}
+		last = values
+	}
+	if err != nil {
+		return fmt.Errorf("the partitions are dropped, but the catalog may still list them: %w", err)
+	}
+	return nil
 }
 
 func (d partitionDrop) propose(

@@ -22,8 +22,8 @@ func (t *Table) CheckLock(ctx context.Context) error {
 		return t.options.Catalog.Lock.Check(ctx)
 	case !t.store.Traits().AtomicRename:
 		return table.NoLockf(
-			"Paimon's Java writers do not use conditional writes on S3, so without their catalog one commit could overwrite another.\n" +
-				"Name their REST or JDBC catalog with OpenOptions.Catalog, or use OpenOptions.Lock=none if none of them commits while Lakecomb does",
+			"Paimon's Java writers do not all use conditional writes on an object store, so without their catalog one commit could overwrite another.\n" +
+				"Name their REST, JDBC or Hive catalog with OpenOptions.Catalog, or use OpenOptions.Lock=none if none of them commits while Lakecomb does",
 		)
 	}
 	return nil

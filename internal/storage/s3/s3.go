@@ -1,253 +1,178 @@
-// Package s3 is the store of a prefix in a bucket of Amazon S3, or of a service that speaks its protocol.
+// Package s3 reaches a bucket of Amazon S3, or of a service that speaks its protocol.
 package s3
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"net"
+	"maps"
 	"net/http"
 	"os"
-	"path"
-	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	awsretry "github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/logging"
 
+	"lakecomb/internal/amazon"
+	"lakecomb/internal/hadoop"
 	"lakecomb/internal/retry"
 	"lakecomb/internal/storage"
+	"lakecomb/internal/storage/objects"
 	"lakecomb/internal/table"
 )
 
-const (
-	// requestsAtOnce is how many requests are worth having under way at once.
-	requestsAtOnce = 32
-	// usualAttempts is the default of AWS_MAX_ATTEMPTS. With the back-off, that is about half a minute.
-	usualAttempts = 10
-	// attemptTimeout bounds one attempt, which moves at most one part.
-	attemptTimeout = 3 * time.Minute
-)
+const keyPrefix = "fs.s3a."
 
-// Store is a prefix in a bucket.
-type Store struct {
-	*bucket
-	prefix string
-}
-
-type bucket struct {
-	scheme, name string
-	client       *s3.Client
-	retries      retry.Policy
-
-	mu sync.Mutex
-	// enforced has the conditions that the store was seen to enforce.
-	enforced map[string]bool
-}
-
-// Backend opens s3:// and s3a:// URLs. The stores in one bucket share their connections.
-type Backend struct {
-	mu      sync.Mutex
-	buckets map[string]*bucket
-}
-
-// At implements [storage.Backend].
-func (b *Backend) At(ctx context.Context, location string) (storage.Store, error) {
-	scheme, rest, _ := strings.Cut(location, "://")
-	scheme = strings.ToLower(scheme)
-	name, prefix, _ := strings.Cut(rest, "/")
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	key := scheme + ":" + name
-	if b.buckets[key] == nil {
-		found, err := newBucket(ctx, scheme, name)
-		if err != nil {
-			return nil, err
-		}
-		if b.buckets == nil {
-			b.buckets = map[string]*bucket{}
-		}
-		b.buckets[key] = found
+// NewBackend returns what opens s3:// and s3a:// URLs.
+func NewBackend(access hadoop.Access) storage.Backend {
+	return &objects.Backend{
+		Connect: func(ctx context.Context, _, name string) (*objects.Bucket, error) { return connect(ctx, access, name) },
 	}
-	return &Store{b.buckets[key], strings.Trim(path.Clean("/"+prefix), "/")}, nil
 }
 
-// newBucket takes its credentials, region and endpoint from where the AWS tools do.
-func newBucket(ctx context.Context, scheme, name string) (*bucket, error) {
+func connect(ctx context.Context, access hadoop.Access, name string) (*objects.Bucket, error) {
 	if name == "" || strings.ContainsAny(name, "@:") {
 		return nil, table.Usagef("an S3 URL has the form s3://bucket/path; credentials come from the environment or a profile")
 	}
-	transport := awshttp.NewBuildableClient().WithTimeout(attemptTimeout).WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConnsPerHost = 2 * requestsAtOnce
-		t.ResponseHeaderTimeout = time.Minute
-	})
-	settings, err := config.LoadDefaultConfig(
-		ctx,
-		config.WithDefaultRegion("us-east-1"),
-		config.WithHTTPClient(transport),
-		config.WithLogger(logging.Nop{}),
-	)
+	settings, own, err := settingsOf(ctx, access, name)
 	if err != nil {
-		return nil, table.Usagef("the AWS configuration: %w", err)
+		return nil, err
 	}
-	// The providers' own errors may quote what a helper program printed.
-	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
-		return nil, cmp.Or(ctx.Err(), errNoCredentials)
+	headers, err := newHeaders(settings)
+	if err != nil {
+		return nil, err
 	}
-	b := &bucket{scheme: scheme, name: name, enforced: map[string]bool{}}
-	b.retries = retry.Policy{
-		FirstWait:   75 * time.Millisecond,
-		LongestWait: 7500 * time.Millisecond,
-		Attempts:    cmp.Or(settings.RetryMaxAttempts, usualAttempts),
+	credentials := amazon.Static(settings["access.key"], settings["secret.key"], settings["session.token"])
+	if access.Lend != nil {
+		credentials = lent(access, name)
 	}
-	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.UsePathStyle = o.BaseEndpoint != nil && os.Getenv("AWS_S3_FORCE_PATH_STYLE") != "false"
+	transport := awshttp.NewBuildableClient().WithTimeout(objects.AttemptTimeout).WithTransportOptions(objects.Tune)
+	config, err := amazon.Load(ctx, settings.First("endpoint.region", "region"), credentials, transport)
+	if err != nil {
+		return nil, err
+	}
+	bucket := &objects.Bucket{Service: "S3", Retries: objects.UsualRetries(), OwnEncryption: own.First(encryptionKeys...) != ""}
+	bucket.Retries.Attempts = cmp.Or(config.RetryMaxAttempts, bucket.Retries.Attempts)
+	service := s3.NewFromConfig(config, func(o *s3.Options) {
+		address(o, settings)
 		// Many stores that speak S3 do not know the newer checksums. New files are read back in any case.
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		if os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == "" {
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		}
-		o.RetryMaxAttempts = 0
-		o.Retryer = awsretry.NewStandard(func(r *awsretry.StandardOptions) {
-			r.MaxAttempts = b.retries.Attempts
-			r.RateLimiter = ratelimit.None
-			r.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-				return b.retries.WaitAfter(attempt), nil
-			})
-			r.Retryables = append(
-				r.Retryables,
-				awsretry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}},
-			)
-		})
+		o.Region, o.RetryMaxAttempts, o.Retryer = cmp.Or(o.Region, amazon.UsualRegion), 0, retryer(bucket.Retries)
+		o.APIOptions = append(o.APIOptions, headers.install)
 	})
-	return b, nil
-}
-
-// errNoCredentials means that none of the usual places has AWS credentials.
-var errNoCredentials = errors.New("no usable AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
-
-// URL implements [storage.Store].
-func (s *Store) URL() string { return s.scheme + "://" + path.Join(s.name, s.prefix) }
-
-// Parent implements [storage.Store].
-func (s *Store) Parent() (storage.Store, string) {
-	dir, name := path.Split(s.prefix)
-	return &Store{s.bucket, strings.TrimSuffix(dir, "/")}, name
-}
-
-// Traits implements [storage.Store].
-func (*Store) Traits() storage.Traits { return storage.Traits{Remote: true, Requests: requestsAtOnce} }
-
-func (s *Store) key(name string) (*string, error) {
-	if !filepath.IsLocal(name) {
-		return nil, &storage.FileError{Name: name, Cause: storage.ErrOutside}
+	if options := service.Options(); config.Region == "" || options.BaseEndpoint == nil {
+		options.Region = cmp.Or(regionOf(ctx, service, name), options.Region)
+		service = s3.New(options)
 	}
-	return aws.String(strings.TrimPrefix(path.Join("/", s.prefix, name), "/")), nil
+	bucket.Client = client{service, &name, headers.key != nil}
+	return bucket, nil
 }
 
-func statusOf(err error) int {
-	if reply := new(awshttp.ResponseError); errors.As(err, &reply) && reply.Response != nil {
-		return reply.HTTPStatusCode()
-	}
-	return 0
-}
-
-func codeOf(err error) string {
-	if api := smithy.APIError(nil); errors.As(err, &api) {
-		return api.ErrorCode()
-	}
-	return ""
-}
-
-// failed names the file and the cause. It leaves out the store's own words and the request's address,
-// which may repeat credentials.
-func failed(ctx context.Context, name string, err error) error {
-	var network *net.OpError
-	status := statusOf(err)
-	code := codeOf(err)
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case code == "NoSuchBucket":
-		err = errors.New("the bucket does not exist")
-	case status == http.StatusNotFound && code != "NoSuchUpload":
-		err = fs.ErrNotExist
-	case status == http.StatusMovedPermanently || code == "AuthorizationHeaderMalformed":
-		err = errors.New("the bucket is in another region; set AWS_REGION")
-	case status >= 300:
-		err = fmt.Errorf("S3 replied %d %s", status, cmp.Or(code, http.StatusText(status)))
-	case errors.As(err, &network):
-		err = network
-	default:
-		for cause := err; cause != nil; cause = errors.Unwrap(cause) {
-			err = cause
-		}
-		err = fmt.Errorf("no whole reply from S3: %w", err)
-	}
-	return &storage.FileError{Name: name, Cause: err}
-}
-
-// List implements [storage.Store].
-func (s *Store) List(ctx context.Context, dir string) (entries []storage.Entry, err error) {
-	key, err := s.key(dir)
+// settingsOf returns a bucket's settings without their prefix, and those of them that only this job has.
+// Those beat the AWS tools' variables, which beat the site files.
+func settingsOf(ctx context.Context, access hadoop.Access, bucket string) (all, own hadoop.Config, err error) {
+	site, err := hadoop.Site()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	prefix := strings.TrimPrefix(*key+"/", "/")
-	pages := s3.NewListObjectsV2Paginator(
-		s.client,
-		&s3.ListObjectsV2Input{Bucket: &s.name, Prefix: &prefix, Delimiter: aws.String("/")},
-	)
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
+	all, own = ofBucket(site, bucket), ofBucket(access.Given, bucket)
+	all["keystore"] = site["hadoop.security.credential.provider.path"]
+	for variable, keys := range map[string][]string{
+		"AWS_ACCESS_KEY_ID": credentialKeys, "AWS_PROFILE": credentialKeys, "AWS_REGION": {"endpoint.region", "region"},
+		"AWS_ENDPOINT_URL": {"endpoint", "path.style.access"}, "AWS_ENDPOINT_URL_S3": {"endpoint", "path.style.access"},
+	} {
+		for _, key := range keys {
+			if os.Getenv(variable) != "" || own[keys[0]] != "" && keys[0] == "access.key" {
+				delete(all, key)
+			}
+		}
+	}
+	if access.Lend != nil {
+		borrowed, _, err := access.Borrow(ctx)
 		if err != nil {
-			return nil, failed(ctx, dir, err)
+			return nil, nil, err
 		}
-		for _, folder := range page.CommonPrefixes {
-			entries = append(
-				entries,
-				storage.Entry{Name: strings.TrimSuffix(strings.TrimPrefix(aws.ToString(folder.Prefix), prefix), "/"), Dir: true},
-			)
-		}
-		for _, object := range page.Contents {
-			name := strings.TrimPrefix(aws.ToString(object.Key), prefix)
-			entries = append(
-				entries,
-				storage.Entry{Name: name, Size: aws.ToInt64(object.Size), Modified: aws.ToTime(object.LastModified)},
-			)
-		}
+		maps.Copy(own, ofBucket(borrowed, bucket))
 	}
-	// A key may be a folder's marker, or have parts that no path has.
-	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool {
-		return e.Name == "" || e.Name == "." || e.Name == ".." || strings.Contains(e.Name, "/")
-	})
-	slices.SortFunc(entries, func(a, b storage.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries, nil
+	maps.Copy(all, own)
+	return all, own, nil
 }
 
-// Remove implements [storage.Store].
-func (s *Store) Remove(ctx context.Context, name string) error {
-	key, err := s.key(name)
-	if err != nil {
-		return err
+var credentialKeys = []string{"access.key", "secret.key", "session.token"}
+
+// ofBucket lets fs.s3a.bucket.NAME.KEY beat fs.s3a.KEY.
+func ofBucket(config hadoop.Config, bucket string) hadoop.Config {
+	settings := hadoop.Config{}
+	for _, prefix := range []string{keyPrefix, keyPrefix + "bucket." + bucket + "."} {
+		for key, value := range config {
+			if name, found := strings.CutPrefix(key, prefix); found {
+				settings[name] = value
+			}
+		}
 	}
-	_, err = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.name, Key: key})
-	if statusOf(err) == http.StatusNotFound {
-		return nil
-	}
-	return failed(ctx, name, err)
+	return settings
 }
+
+func lent(access hadoop.Access, bucket string) aws.CredentialsProvider {
+	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+		borrowed, renew, err := access.Borrow(ctx)
+		settings := ofBucket(borrowed, bucket)
+		if err == nil && settings["access.key"] == "" {
+			err = errors.New("the catalog hands out no credentials for S3")
+		}
+		if err != nil {
+			return aws.Credentials{}, &objects.Explained{Err: err}
+		}
+		return aws.Credentials{
+			AccessKeyID: settings["access.key"], SecretAccessKey: settings["secret.key"], SessionToken: settings["session.token"],
+			CanExpire: true, Expires: renew,
+		}, nil
+	}))
+}
+
+func address(o *s3.Options, settings hadoop.Config) {
+	o.UsePathStyle = o.BaseEndpoint != nil && os.Getenv("AWS_S3_FORCE_PATH_STYLE") != "false"
+	// This endpoint stands for whichever region has the bucket.
+	if endpoint := settings["endpoint"]; endpoint != "" && strings.TrimPrefix(endpoint, "https://") != "s3.amazonaws.com" {
+		o.BaseEndpoint, o.UsePathStyle = new(objects.Endpoint(endpoint, settings["connection.ssl.enabled"])), false
+	}
+	if style := settings["path.style.access"]; style != "" {
+		o.UsePathStyle = strings.EqualFold(style, "true")
+	}
+}
+
+func retryer(policy retry.Policy) aws.Retryer {
+	return awsretry.NewStandard(func(r *awsretry.StandardOptions) {
+		r.MaxAttempts, r.RateLimiter = policy.Attempts, ratelimit.None
+		r.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return policy.WaitAfter(attempt), nil
+		})
+		r.Retryables = append(
+			r.Retryables,
+			awsretry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}},
+		)
+	})
+}
+
+// regionOf returns a bucket's, if the store tells it. S3 does so even when it refuses the request.
+func regionOf(ctx context.Context, service *s3.Client, bucket string) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	reply, err := service.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &bucket}, oneAttempt)
+	if refusal, refused := errors.AsType[*awshttp.ResponseError](err); refused && refusal.Response != nil {
+		return refusal.Response.Header.Get("X-Amz-Bucket-Region")
+	}
+	if err != nil {
+		return ""
+	}
+	return aws.ToString(reply.BucketRegion)
+}
+
+func oneAttempt(o *s3.Options) { o.Retryer = aws.NopRetryer{} }

@@ -17,6 +17,7 @@ import (
 	"lakecomb/internal/fixture/seaweed"
 	"lakecomb/internal/format"
 	"lakecomb/internal/format/formattest"
+	"lakecomb/internal/hadoop"
 	"lakecomb/internal/ingest"
 	"lakecomb/internal/layout"
 	"lakecomb/internal/locate"
@@ -46,6 +47,7 @@ func TestS3(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"the suite": s.throttled, "long listings": s.longListings, "every job": s.everyJob, "lost replies": s.lostReplies,
 		"a lock must be chosen": s.aLockMustBeChosen, "conditions ignored": s.conditionsIgnored, "secrets": s.secrets, "racing runs": s.racingRuns,
+		"a job's own settings": s.ownSettings, "encryption": s.encryption, "object lock": s.objectLock, "regions": s.regions, "lent credentials": s.lentCredentials,
 	} {
 		if server.Hook.Store(nil); !testing.Short() || name == "the suite" || name == "every job" {
 			t.Run(name, test)
@@ -97,14 +99,16 @@ func (s *s3Tests) throttled(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	storagetest.Run(t, func(t *testing.T) storage.Store { return fixture.Must(new(s3.Backend).At(t.Context(), s.location())) })
+	storagetest.Run(t, func(t *testing.T) storage.Store {
+		return fixture.Must(s3.NewBackend(hadoop.Access{}).At(t.Context(), s.location()))
+	})
 	if !cut.Load() {
 		t.Error("no reply was cut")
 	}
 }
 
 func (s *s3Tests) longListings(t *testing.T) {
-	store := fixture.Must(new(s3.Backend).At(t.Context(), s.location()))
+	store := fixture.Must(s3.NewBackend(hadoop.Access{}).At(t.Context(), s.location()))
 	var want []string
 	for i := range 1003 {
 		want = append(want, fmt.Sprintf("d/%04d", i))

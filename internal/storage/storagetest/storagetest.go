@@ -17,7 +17,7 @@ import (
 )
 
 // Run tests a kind of store. newStore returns an empty one.
-func Run(t *testing.T, newStore func(*testing.T) storage.Store) {
+func Run(t *testing.T, newStore func(*testing.T) storage.Store, except ...string) {
 	for name, test := range map[string]func(*testing.T, storage.Store){
 		"any range of a file is read":     testRanges,
 		"folders are listed in order":     testListing,
@@ -29,7 +29,9 @@ func Run(t *testing.T, newStore func(*testing.T) storage.Store) {
 		"the parent holds the root":       testParent,
 		"a missing file is a typed error": testMissing,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, newStore(t)) })
+		if !slices.Contains(except, name) {
+			t.Run(name, func(t *testing.T) { test(t, newStore(t)) })
+		}
 	}
 }
 

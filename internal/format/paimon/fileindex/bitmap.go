@@ -65,7 +65,42 @@ func (b *bitmapBuilder) appendEntries(out []byte, values []key, places []place) 
 
 // sets returns those of the nulls and then of each value, with their places. That of no rows is zero.
 func (b *bitmapBuilder) sets() (sets []byte, places []place) {
-	// The rows are sorted by their codes, by counting.
+	places = make([]place, len(b.distinct)+1)
+	setOf := b.sortedRows
+	if len(places) <= fewValues {
+		setOf = b.markedRows
+	}
+	i := 0
+	for set := range setOf {
+		switch set.GetCardinality() {
+		case 0:
+		case 1:
+			places[i] = place{-1 - int(set.Minimum()), -1}
+		default:
+			offset := len(sets)
+			sets = appendBitmap(sets, set)
+			places[i] = place{offset, len(sets) - offset}
+		}
+		i++
+	}
+	return sets, places
+}
+
+// fewValues is the most for which a bit for each row and value takes less memory than a sorted list of the rows.
+const fewValues = 32
+
+func (b *bitmapBuilder) markedRows(yield func(*roaring.Bitmap) bool) {
+	words := (len(b.codes) + 63) / 64
+	marks := make([]uint64, words*(len(b.distinct)+1))
+	for row, code := range b.codes {
+		marks[int(code+1)*words+row/64] |= 1 << (row % 64)
+	}
+	for i := 0; i <= len(b.distinct) && yield(roaring.FromDense(marks[i*words:(i+1)*words], true)); i++ {
+	}
+}
+
+// sortedRows sorts the rows by their codes, by counting.
+func (b *bitmapBuilder) sortedRows(yield func(*roaring.Bitmap) bool) {
 	starts := make([]int32, len(b.distinct)+3)
 	for _, code := range b.codes {
 		starts[code+3]++
@@ -78,19 +113,8 @@ func (b *bitmapBuilder) sets() (sets []byte, places []place) {
 		rows[starts[code+2]] = uint32(row)
 		starts[code+2]++
 	}
-	places = make([]place, len(b.distinct)+1)
-	for i := range places {
-		switch own := rows[starts[i]:starts[i+1]]; len(own) {
-		case 0:
-		case 1:
-			places[i] = place{-1 - int(own[0]), -1}
-		default:
-			offset := len(sets)
-			sets = appendBitmap(sets, roaring.BitmapOf(own...))
-			places[i] = place{offset, len(sets) - offset}
-		}
+	for i := 0; i <= len(b.distinct) && yield(roaring.BitmapOf(rows[starts[i]:starts[i+1]]...)); i++ {
 	}
-	return sets, places
 }
 
 // BitmapVersion returns that of a bitmap index, and zero for any other.

@@ -32,6 +32,14 @@ func (b *bloomBuilder) Add(v table.Value) {
 	}
 }
 
+func (b *bloomBuilder) AddInts(numbers []int64) {
+	for _, n := range numbers {
+		b.filter.Add(bloom.HashInt(n))
+	}
+}
+
+func (*bloomBuilder) Repeat(int) {}
+
 func (b *bloomBuilder) Finish() ([]byte, error) {
 	return append(appendInts(nil, b.filter.Hashes), b.filter.Bits...), nil
 }

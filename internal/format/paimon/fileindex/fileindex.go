@@ -30,6 +30,8 @@ type Spec struct {
 	Name string
 	// Type is that of the values.
 	Type table.Type
+	// Rows is how many a builder should expect.
+	Rows int64
 	// Items and Rate size a bloom filter.
 	Items int64
 	Rate  float64
@@ -69,6 +71,15 @@ type Builder interface {
 	Finish() ([]byte, error)
 }
 
+// Repeater is a [Builder] that is faster when it is told that a value is not new.
+type Repeater interface {
+	// Repeat adds the value that was added so many rows before.
+	Repeat(back int)
+}
+
+// IntAdder is a [Builder] that is faster with many values at once, which are whole numbers and not null.
+type IntAdder interface{ AddInts([]int64) }
+
 // NewBuilder takes a spec that has been checked.
 func NewBuilder(spec Spec) Builder {
 	keys := keysOf(spec.Type)
@@ -76,9 +87,9 @@ func NewBuilder(spec Spec) Builder {
 	case BloomFilter:
 		return newBloomBuilder(spec, keys)
 	case Bitmap:
-		return &bitmapBuilder{spec: spec, coder: newCoder(keys)}
+		return &bitmapBuilder{spec: spec, coder: newCoder(keys, spec.Rows)}
 	case RangeBitmap:
-		return &rangeBuilder{spec: spec, coder: newCoder(keys)}
+		return &rangeBuilder{spec: spec, coder: newCoder(keys, spec.Rows)}
 	}
 	return &slicesBuilder{keys: keys}
 }

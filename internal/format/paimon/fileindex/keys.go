@@ -112,8 +112,8 @@ type coder struct {
 	codes []int32
 }
 
-func newCoder(k keys) *coder {
-	return &coder{keys: k, byNumber: map[int64]int32{}, byText: map[string]int32{}}
+func newCoder(k keys, rows int64) *coder {
+	return &coder{keys: k, byNumber: map[int64]int32{}, byText: map[string]int32{}, codes: make([]int32, 0, rows)}
 }
 
 // Add implements [Builder].
@@ -130,6 +130,9 @@ func (c *coder) Add(v table.Value) {
 	}
 	c.codes = append(c.codes, c.codeOf(x))
 }
+
+// Repeat implements [Repeater].
+func (c *coder) Repeat(back int) { c.codes = append(c.codes, c.codes[len(c.codes)-back]) }
 
 func (c *coder) codeOf(x key) int32 {
 	next := int32(len(c.distinct))

@@ -1,4 +1,4 @@
-package s3
+package objects
 
 import (
 	"context"
@@ -15,8 +15,6 @@ import (
 	"lakecomb/internal/retry"
 	"lakecomb/internal/storage"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -47,53 +45,51 @@ type object struct {
 	modified time.Time
 }
 
-// get reads a range, or all if that is empty. The SDK tries a request again, but not the reading of its body.
-func (s *Store) get(ctx context.Context, name, span, tag string, room func(size int64) ([]byte, error)) (object, error) {
+// get reads a span. The client tries a request again, but not the reading of its body.
+func (s *Store) get(
+	ctx context.Context,
+	name string,
+	span Span,
+	tag string,
+	room func(size int64) ([]byte, error),
+) (object, error) {
 	key, err := s.key(name)
 	if err != nil {
 		return object{}, err
 	}
-	request := &s3.GetObjectInput{Bucket: &s.name, Key: key, Range: optional(span), IfMatch: optional(tag)}
 	var found object
-	err = s.retries.Do(ctx, func() error {
-		reply, err := s.client.GetObject(ctx, request)
+	err = s.Retries.Do(ctx, func() error {
+		reply, err := s.Client.Get(ctx, key, span, tag)
 		switch {
-		case statusOf(err) == http.StatusRequestedRangeNotSatisfiable && tag == "":
+		case s.statusOf(err) == http.StatusRequestedRangeNotSatisfiable && tag == "":
 			return nil // an empty object has no range
-		case statusOf(err) == http.StatusPreconditionFailed:
+		case s.statusOf(err) == http.StatusPreconditionFailed:
 			return &storage.FileError{Name: name, Cause: errors.New("the file was replaced while it was being read")}
 		case err != nil:
-			return failed(ctx, name, err)
+			return s.failed(ctx, name, err)
 		}
 		defer reply.Body.Close()
-		found = object{aws.ToInt64(reply.ContentLength), aws.ToString(reply.ETag), aws.ToTime(reply.LastModified)}
+		found = object{reply.Length, reply.Tag, reply.Modified}
 		data, err := room(found.size)
 		if err != nil {
 			return &storage.FileError{Name: name, Cause: err}
 		}
-		if _, total, ranged := strings.Cut(aws.ToString(reply.ContentRange), "/"); ranged {
+		if _, total, ranged := strings.Cut(reply.Range, "/"); ranged {
 			found.size, _ = strconv.ParseInt(total, 10, 64)
 		}
 		if _, err := io.ReadFull(reply.Body, data); err != nil {
-			return retry.Again(failed(ctx, name, err))
+			return retry.Again(s.failed(ctx, name, err))
 		}
 		return nil
 	})
 	return found, err
 }
 
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
 // upTo returns what makes room for a reply in *data.
 func upTo(most int64, data *[]byte) func(int64) ([]byte, error) {
 	return func(size int64) ([]byte, error) {
 		if size < 0 || size > most {
-			return nil, fmt.Errorf("S3 sent %d bytes, where at most %d were expected", size, most)
+			return nil, fmt.Errorf("the store sent %d bytes, where at most %d were expected", size, most)
 		}
 		*data = make([]byte, size)
 		return *data, nil
@@ -107,7 +103,7 @@ func (s *Store) Open(ctx context.Context, name string) (storage.File, error) {
 	}
 	f := &file{store: s, ctx: ctx, name: name}
 	var err error
-	if f.object, err = s.get(ctx, name, fmt.Sprint("bytes=-", tailSize), "", upTo(tailSize, &f.tail.Data)); err != nil {
+	if f.object, err = s.get(ctx, name, Span{-1, tailSize}, "", upTo(tailSize, &f.tail.Data)); err != nil {
 		return nil, err
 	}
 	if name == "." && f.size == 0 {
@@ -150,7 +146,7 @@ func (f *file) ReadAt(p []byte, offset int64) (int, error) {
 
 func (f *file) fetch(p []byte, offset int64) error {
 	group, ctx := errgroup.WithContext(f.ctx)
-	group.SetLimit(requestsAtOnce / 4)
+	group.SetLimit(RequestsAtOnce / 4)
 	for at := 0; at < len(p); at += readPart {
 		part := p[at:min(len(p), at+readPart)]
 		from := offset + int64(at)
@@ -158,11 +154,11 @@ func (f *file) fetch(p []byte, offset int64) error {
 			_, err := f.store.get(
 				ctx,
 				f.name,
-				fmt.Sprintf("bytes=%d-%d", from, from+int64(len(part))-1),
+				Span{from, int64(len(part))},
 				f.tag,
 				func(size int64) ([]byte, error) {
 					if size != int64(len(part)) {
-						return nil, fmt.Errorf("S3 sent %d bytes for a range of %d", size, len(part))
+						return nil, fmt.Errorf("the store sent %d bytes for a range of %d", size, len(part))
 					}
 					return part, nil
 				},
@@ -175,7 +171,7 @@ func (f *file) fetch(p []byte, offset int64) error {
 
 // ReadTagged implements [storage.Store].
 func (s *Store) ReadTagged(ctx context.Context, name string) (t storage.Tagged, err error) {
-	found, err := s.get(ctx, name, "", "", upTo(storage.MaxTagged, &t.Data))
+	found, err := s.get(ctx, name, Span{}, "", upTo(storage.MaxTagged, &t.Data))
 	t.Tag = found.tag
 	t.Modified = found.modified
 	return t, err

@@ -1,7 +1,6 @@
-package s3
+package objects
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -14,32 +13,28 @@ import (
 	"lakecomb/internal/retry"
 	"lakecomb/internal/storage"
 	"lakecomb/internal/table"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
 const (
 	ifAbsent    = "If-None-Match"
 	ifUnchanged = "If-Match"
-	// putKey is the user metadata by which a writer knows its own object after a lost reply.
-	putKey = "lakecomb-put"
 )
 
 // PutIfAbsent implements [storage.Store].
 func (s *Store) PutIfAbsent(ctx context.Context, name string, data []byte) error {
-	_, err := s.Swap(ctx, name, "", data)
+	err := s.enforces(ctx, ifAbsent)
+	if err == nil {
+		_, err = s.putIf(ctx, name, "", data)
+	}
 	return err
 }
 
-// Swap implements [storage.Store].
+// Swap implements [storage.Store]. It makes no file that it could not replace later, such as a lock that stays taken.
 func (s *Store) Swap(ctx context.Context, name, tag string, data []byte) (string, error) {
-	condition := ifAbsent
-	if tag != "" {
-		condition = ifUnchanged
-	}
-	if err := s.enforces(ctx, condition); err != nil {
-		return "", err
+	for _, condition := range []string{ifAbsent, ifUnchanged} {
+		if err := s.enforces(ctx, condition); err != nil {
+			return "", err
+		}
 	}
 	return s.putIf(ctx, name, tag, data)
 }
@@ -52,33 +47,24 @@ func (s *Store) putIf(ctx context.Context, name, tag string, data []byte) (strin
 		return "", err
 	}
 	ctx = context.WithoutCancel(ctx)
-	request := s3.PutObjectInput{
-		Bucket:   &s.name,
-		Key:      key,
-		IfMatch:  optional(tag),
-		Metadata: map[string]string{putKey: rand.Text()},
-	}
-	if tag == "" {
-		request.IfNoneMatch = aws.String("*")
-	}
+	token := rand.Text()
 	var newTag string
 	var unanswered, refused bool
-	err = s.retries.Do(ctx, func() error {
-		request.Body = bytes.NewReader(data)
-		reply, err := s.client.PutObject(ctx, &request, func(o *s3.Options) { o.Retryer = aws.NopRetryer{} })
-		if err == nil {
-			newTag = aws.ToString(reply.ETag)
+	err = s.Retries.Do(ctx, func() (err error) {
+		if newTag, err = s.Client.PutIf(ctx, key, data, tag, token); err == nil {
 			return nil
 		}
-		failure := failed(ctx, name, err)
-		status := statusOf(err)
+		failure := s.failed(ctx, name, err)
+		status := s.statusOf(err)
 		switch {
 		case status == http.StatusPreconditionFailed || status == http.StatusNotFound && tag != "":
 			refused = true
 			return &storage.FileError{Name: name, Cause: fs.ErrExist}
 		case status == http.StatusNotImplemented:
 			return fmt.Errorf("%w: %w", errUnconditional, failure)
-		case wasNotTried(err):
+		case errors.As(err, new(*Explained)):
+			return failure
+		case s.wasNotTried(err):
 			return retry.Again(failure)
 		case status < 300 || status >= 500:
 			unanswered = true
@@ -90,17 +76,17 @@ func (s *Store) putIf(ctx context.Context, name, tag string, data []byte) (strin
 	case err == nil || !unanswered:
 		return newTag, err
 	case refused: // perhaps because of an earlier attempt of this very put
-		return s.whose(ctx, name, request.Metadata[putKey])
+		return s.whose(ctx, name, token)
 	}
 	return "", fmt.Errorf("%w: %w", err, storage.ErrUnknown)
 }
 
 // wasNotTried reports whether a put surely did nothing, and may work later. A conflict means that another
 // conditional write is under way, which may yet fail.
-func wasNotTried(err error) bool {
+func (s *Store) wasNotTried(err error) bool {
 	var network *net.OpError
-	status := statusOf(err)
-	code := codeOf(err)
+	status := s.statusOf(err)
+	code := s.codeOf(err)
 	return status == http.StatusConflict || status == http.StatusTooManyRequests || code == "SlowDown" ||
 		code == "RequestTimeout" ||
 		errors.As(err, &network) && network.Op == "dial"
@@ -109,15 +95,15 @@ func wasNotTried(err error) bool {
 // whose returns the tag of an object if it is from the put with that token.
 func (s *Store) whose(ctx context.Context, name, token string) (string, error) {
 	key, _ := s.key(name)
-	reply, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &s.name, Key: key})
+	tag, stored, err := s.Client.Stat(ctx, key)
 	if err != nil {
 		// The cause stays out of the chain, or a missing object would pass for a put that never landed.
-		return "", fmt.Errorf("%s: %w", failed(ctx, name, err).Error(), storage.ErrUnknown)
+		return "", fmt.Errorf("%s: %w", s.failed(ctx, name, err).Error(), storage.ErrUnknown)
 	}
-	if reply.Metadata[putKey] != token {
+	if stored != token {
 		return "", &storage.FileError{Name: name, Cause: fs.ErrExist}
 	}
-	return aws.ToString(reply.ETag), nil
+	return tag, nil
 }
 
 var errUnconditional = table.Unsupportedf(
@@ -136,9 +122,14 @@ func (s *Store) enforces(ctx context.Context, condition string) error {
 	}
 	probe := storage.TemporaryName("probe")
 	defer func() { _ = s.Remove(context.WithoutCancel(ctx), probe) }() // else it is an orphan
-	_, err := s.putIf(ctx, probe, "", []byte("1"))
+	stale, err := s.putIf(ctx, probe, "", []byte("1"))
+	if condition == ifAbsent {
+		stale = ""
+	} else if err == nil {
+		err = s.Put(ctx, probe, []byte("22"))
+	}
 	if err == nil {
-		_, err = s.putIf(ctx, probe, map[string]string{ifUnchanged: `"00000000000000000000000000000000"`}[condition], []byte("2"))
+		_, err = s.putIf(ctx, probe, stale, []byte("333"))
 		s.enforced[condition] = errors.Is(err, fs.ErrExist)
 		if s.enforced[condition] {
 			return nil
