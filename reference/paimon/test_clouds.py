@@ -22,7 +22,7 @@ def proxy(tmp_path_factory):
 @pytest.fixture
 def source(tmp_path):
     (tmp_path / "source").mkdir()
-    for n in range(3):
+    for n in range(8):
         ids = range(100 * n, 100 * n + 100)
         pq.write_table(pa.table({"id": ids, "x": [i * 37 % 101 for i in ids]}), tmp_path / "source" / f"{n}.parquet")
     return tmp_path / "source"
