@@ -112,3 +112,16 @@ func TestVerificationFindsPlantedFaults(t *testing.T) {
 		})
 	}
 }
+
+// Paimon writes such a file in ORC, which moves a key from the last second before 1970.
+func TestAFileWithKeysBeyondItsEntrysIsRefused(t *testing.T) {
+	k := formattest.NewKeyed(t, 1, nil)
+	k.Write(100, 0, 3000)
+	version := fixture.Must(k.Read(t.Context(), ""))
+	source := compactor.SourceOf(k.Handle, version)
+	stated := source.Snapshot.Files[0].Keyed
+	stated.Last = stated.First
+	if _, err := source.Fingerprint(t.Context()); err == nil || !strings.Contains(err.Error(), "damaged file") {
+		t.Error(err)
+	}
+}

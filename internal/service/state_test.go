@@ -36,7 +36,7 @@ func TestATableThatOneJobRefusesIsNotInShape(t *testing.T) {
 	changed := strings.Replace(
 		fixture.ReadText(root, "a/schema/schema-0"),
 		`"snapshot.num-retained.min"`,
-		`"row-tracking.enabled": "true", "snapshot.num-retained.min"`,
+		`"data-evolution.enabled": "true", "snapshot.num-retained.min"`,
 		1,
 	)
 	must(t, os.WriteFile(schema, []byte(changed), 0o600))

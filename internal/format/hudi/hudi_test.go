@@ -191,7 +191,7 @@ func TestWhatCannotBeKeptRightIsRefused(t *testing.T) {
 		{"hoodie.table.version=5", "a_0-1-1_2020.parquet", "table version 5", false},
 		{"hoodie.bootstrap.base.path=/old", "a_0-1-1_2020.parquet", "bootstrapped", false},
 		{"", "00000001-5f3a_0-1-1_2020.parquet", "bucket index", false},
-		{"hoodie.table.base.file.format=ORC", "a_0-1-1_2020.orc", "ORC", true},
+		{"hoodie.table.base.file.format=HFILE", "a_0-1-1_2020.hfile", "HFILE", true},
 		{"hoodie.table.metadata.partitions.inflight=record_index", "a_0-1-1_2020.parquet", "being built", true},
 		{`hoodie.table.create.schema={"type":"record","name":"r","fields":[{"name":"u","type":["int","string"]}]}`, "a_0-1-1_2020.parquet", `"u"`, true},
 		{schemaWithRecord("variant"), "a_0-1-1_2020.parquet", "the type variant", true},

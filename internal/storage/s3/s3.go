@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,16 +85,17 @@ func settingsOf(ctx context.Context, access hadoop.Access, bucket string) (all, 
 	}
 	all, own = ofBucket(site, bucket), ofBucket(access.Given, bucket)
 	all["keystore"] = site["hadoop.security.credential.provider.path"]
-	for variable, keys := range map[string][]string{
-		"AWS_ACCESS_KEY_ID": credentialKeys, "AWS_PROFILE": credentialKeys, "AWS_REGION": {"endpoint.region", "region"},
-		"AWS_ENDPOINT_URL": {"endpoint", "path.style.access"}, "AWS_ENDPOINT_URL_S3": {"endpoint", "path.style.access"},
-	} {
-		for _, key := range keys {
-			if os.Getenv(variable) != "" || own[keys[0]] != "" && keys[0] == "access.key" {
-				delete(all, key)
-			}
-		}
+	beats := func(winner string, keys ...string) {
+		maps.DeleteFunc(all, func(key, _ string) bool { return winner != "" && slices.Contains(keys, key) })
 	}
+	beats(
+		cmp.Or(own["access.key"], os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_PROFILE")),
+		"access.key",
+		"secret.key",
+		"session.token",
+	)
+	beats(cmp.Or(os.Getenv("AWS_ENDPOINT_URL"), os.Getenv("AWS_ENDPOINT_URL_S3")), "endpoint", "path.style.access")
+	beats(cmp.Or(own["region"], os.Getenv("AWS_REGION")), "endpoint.region", "region")
 	if access.Lend != nil {
 		borrowed, _, err := access.Borrow(ctx)
 		if err != nil {
@@ -104,8 +106,6 @@ func settingsOf(ctx context.Context, access hadoop.Access, bucket string) (all, 
 	maps.Copy(all, own)
 	return all, own, nil
 }
-
-var credentialKeys = []string{"access.key", "secret.key", "session.token"}
 
 // ofBucket lets fs.s3a.bucket.NAME.KEY beat fs.s3a.KEY.
 func ofBucket(config hadoop.Config, bucket string) hadoop.Config {
