@@ -6,10 +6,10 @@ from hoodie import LOCKED, MODERN
 from streams import EVENT_TIME, EVERYTHING, READ_OPTIMIZED, Stream
 from test_upkeep import BRISK, INDEXED, flags_of
 
+pytestmark = [] if EVERYTHING else [pytest.mark.old]
 NEWEST_ONLY = {"hoodie.cleaner.policy": "KEEP_LATEST_FILE_VERSIONS", "hoodie.cleaner.fileversions.retained": "1"}
 
 
-@pytest.mark.skipif(MODERN and not EVERYTHING, reason="a long matrix, for LAKECOMB_TEST_ALL")
 def test_a_life_on_hdfs(spark, new_table, lakecomb, tmp_path):
     spark._jsc.hadoopConfiguration().set("dfs.replication", "1")
     with clusters.hdfs(tmp_path) as hdfs:
