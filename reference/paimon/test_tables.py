@@ -267,7 +267,7 @@ def test_refusals_write_nothing(new_table, lakecomb, options, reason):
 
 
 def test_files_from_before_a_change_of_format_are_refused(new_table, lakecomb):
-    table = fill(new_table(COLUMNS, options={"file.format": "json", "file.compression": "gzip"}), commits=1)
+    table = fill(new_table(COLUMNS, options={"file.format": "json", "file.compression": "none"}), commits=1)
     table.sql("alter table $t set tblproperties ('file.format' = 'parquet')")
     table.insert(VALUES, 1000, 1010)
     assert ".json: JSON data files" in lakecomb("optimize", table, status=3)["error"]
