@@ -196,3 +196,10 @@ func Resize[T any](buffer []T, n int) []T {
 	}
 	return buffer[:n]
 }
+
+// All returns a copy of every word.
+func (w *Words) All() []int64 {
+	all := make([]int64, w.Len())
+	w.Read(all, 0)
+	return all
+}

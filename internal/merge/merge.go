@@ -100,10 +100,3 @@ func (m *Merger) join(ctx context.Context, parts []Part) (*column.Batch, error) 
 		return err
 	})
 }
-
-// words returns all those of a vector.
-func words(v *column.Vector) []int64 {
-	all := make([]int64, v.Words.Len())
-	v.Words.Read(all, 0)
-	return all
-}

@@ -42,12 +42,12 @@ func (m *Merger) decide(batch *column.Batch, keys *keyGroups) (*outcomes, error)
 	d := decider{
 		Merger:    m,
 		levels:    keys.levels,
-		sequences: words(batch.Column(m.Rules.SequenceColumn())),
+		sequences: batch.Column(m.Rules.SequenceColumn()).Words.All(),
 		orderBy:   batch.Leaves(m.Rules.OrderBy...),
 		outcomes: &outcomes{
 			rows:        make([]uint32, 0, len(keys.ends)),
 			kinds:       make([]table.RecordKind, 0, len(keys.ends)),
-			recordKinds: words(batch.Column(m.Rules.KindColumn())),
+			recordKinds: batch.Column(m.Rules.KindColumn()).Words.All(),
 			lanes:       newLanes(m.Rules, batch),
 		},
 	}

@@ -221,7 +221,7 @@ func (x *indexer) feed(ctx context.Context, file table.NewFile, builders []filei
 func (x columnIndex) add(vectors []*column.Vector, builder fileindex.Builder) {
 	v := vectors[0]
 	if adder, inBulk := builder.(fileindex.IntAdder); inBulk && x.mapKey == nil && v.Def == nil && x.Type.Integer() {
-		adder.AddInts(wordsOf(v))
+		adder.AddInts(v.Words.All())
 		return
 	}
 	repeater, repeats := builder.(fileindex.Repeater)
@@ -231,7 +231,7 @@ func (x columnIndex) add(vectors []*column.Vector, builder fileindex.Builder) {
 	}
 	// after has the row that follows each word's last one, or zero.
 	after := make([]int, len(v.Dict))
-	for row, word := range wordsOf(v) {
+	for row, word := range v.Words.All() {
 		switch {
 		case v.IsNull(row):
 			builder.Add(table.Null())
@@ -243,12 +243,6 @@ func (x columnIndex) add(vectors []*column.Vector, builder fileindex.Builder) {
 		}
 		after[word] = row + 1
 	}
-}
-
-func wordsOf(v *column.Vector) []int64 {
-	words := make([]int64, v.Rows())
-	v.Words.Read(words, 0)
-	return words
 }
 
 // eachValue visits the index's value in each row of its column.
