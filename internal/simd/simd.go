@@ -1,4 +1,4 @@
-// Package simd has the tightest loops over columns. Each is written twice: in Go, and for processors with AVX-512, where
+// Package simd has the tightest loops over columns. Each is written twice: in Go, and for processors with AVX2, where
 // the assembly takes whole vectors and the Go the rest. It must not know what the numbers stand for.
 package simd
 
@@ -12,11 +12,11 @@ type Unsigned interface {
 	uint8 | uint16 | uint32 | uint64
 }
 
-// lanes is how many words a vector has.
-const lanes = 8
+// step is how many elements the assembly takes at a time.
+const step = 8
 
 // vectorPart returns how many of n elements the assembly is to take.
-func vectorPart(n, step int) int {
+func vectorPart(n int) int {
 	if !hasVectors {
 		return 0
 	}
@@ -29,7 +29,7 @@ func MinMax(values []int64) (low, high int64) {
 		return 0, 0
 	}
 	low, high = values[0], values[0]
-	if n := vectorPart(len(values), 2*lanes); n > 0 {
+	if n := vectorPart(len(values)); n > 0 {
 		low, high = minMax(&values[0], n)
 		values = values[n:]
 	}
@@ -49,7 +49,7 @@ func MinMax(values []int64) (low, high int64) {
 // Widen fills dst with the first offsets of src, each added to a base.
 func Widen[T Unsigned](dst []int64, src []T, base int64) {
 	src = src[:len(dst)]
-	if n := vectorPart(len(dst), lanes); n > 0 {
+	if n := vectorPart(len(dst)); n > 0 {
 		widen(&dst[0], unsafe.Pointer(&src[0]), n, base, unsafe.Sizeof(src[0]))
 		dst, src = dst[n:], src[n:]
 	}
@@ -66,7 +66,7 @@ func Extend(dst []int64, indexes []int32) {
 // Narrow is the inverse of [Widen].
 func Narrow[T Unsigned](dst []T, src []int64, base int64) {
 	dst = dst[:len(src)]
-	if n := vectorPart(len(src), lanes); n > 0 {
+	if n := vectorPart(len(src)); n > 0 {
 		narrow(unsafe.Pointer(&dst[0]), &src[0], n, base, unsafe.Sizeof(dst[0]))
 		dst, src = dst[n:], src[n:]
 	}
@@ -79,34 +79,13 @@ func Narrow[T Unsigned](dst []T, src []int64, base int64) {
 func Below(indexes []int32, limit int) bool {
 	var greatest uint32
 	rest := indexes
-	if n := vectorPart(len(indexes), 2*lanes); n > 0 {
+	if n := vectorPart(len(indexes)); n > 0 {
 		greatest, rest = maxUnsigned(&indexes[0], n), indexes[n:]
 	}
 	for _, index := range rest {
 		greatest = max(greatest, uint32(index))
 	}
 	return len(indexes) == 0 || int32(greatest) >= 0 && int(greatest) < limit
-}
-
-// LookUp fills dst with the entries at some indexes. It reports whether those are all in the table.
-func LookUp(dst []int64, indexes []int32, table []int64) bool {
-	if !Below(indexes, len(table)) {
-		return false
-	}
-	dst = dst[:len(indexes)]
-	if n := vectorPart(len(indexes), lanes); n > 0 && len(table) <= 2*lanes {
-		var registers [2 * lanes]int64
-		copy(registers[:], table)
-		lookUpSmall(&dst[0], &indexes[0], n, &registers)
-		dst, indexes = dst[n:], indexes[n:]
-	} else if n > 0 {
-		lookUp(&dst[0], &indexes[0], n, &table[0])
-		dst, indexes = dst[n:], indexes[n:]
-	}
-	for i, index := range indexes {
-		dst[i] = table[index]
-	}
-	return true
 }
 
 // Products sums the products of small numbers with factors of 128 bits, for a block of rows. Each sum is kept in three parts
@@ -124,7 +103,7 @@ const (
 
 // Add adds to each row's sum the product of a factor with its word's distance from a base.
 func (p *Products) Add(words []int64, base int64, factorHigh, factorLow uint64) {
-	n := vectorPart(len(p.Low[:len(words)]), lanes)
+	n := vectorPart(len(p.Low[:len(words)]))
 	if n > 0 {
 		addProducts(p, &words[0], n, base, factorHigh, factorLow)
 	}
@@ -145,7 +124,7 @@ func Consecutive(positions []uint32) bool {
 	if n == 0 || int(positions[n-1])-int(positions[0]) != n-1 {
 		return false
 	}
-	checked := vectorPart(n-1, 2*lanes)
+	checked := vectorPart(n-1)
 	if checked > 0 && !ascendsByOne(&positions[0], checked) {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"unsafe"
 )
 
 // eachWay runs a check on every short length, with the Go alone and with whatever this processor has.
@@ -47,6 +48,9 @@ func testWidths[T Unsigned](t *testing.T) {
 				t.Fatal(stored, base, words)
 			}
 		}
+		if bits := 8 * unsafe.Sizeof(stored[0]); bits < 64 { // the word of a null may lie outside the range
+			words[random.IntN(n)] += int64(random.Uint64() << bits)
+		}
 		Narrow(back, words[:n], base)
 		if !slices.Equal(back[:n], stored[:n]) || back[n] != 0 || words[n] != 0 {
 			t.Fatal(stored, back, words)
@@ -61,19 +65,17 @@ func TestWidenAndNarrow(t *testing.T) {
 	testWidths[uint64](t)
 }
 
-func TestLookUp(t *testing.T) {
+func TestBelow(t *testing.T) {
 	eachWay(t, func(random *rand.Rand, n int) {
-		table := randomOf[int64](random, 1+random.IntN(40))
-		indexes, want, got := make([]int32, n), make([]int64, n+1), make([]int64, n+1)
+		limit, indexes := 1+random.Int32N(40), make([]int32, n)
 		for i := range indexes {
-			indexes[i] = random.Int32N(int32(len(table)))
-			want[i] = table[indexes[i]]
+			indexes[i] = random.Int32N(limit)
 		}
-		if !LookUp(got, indexes, table) || !slices.Equal(got, want) {
-			t.Fatal(indexes, table, got)
+		if !Below(indexes, int(limit)) {
+			t.Fatal(indexes, limit)
 		}
-		indexes[random.IntN(n)] = []int32{-1, int32(len(table))}[random.IntN(2)]
-		if LookUp(got, indexes, table) {
+		indexes[random.IntN(n)] = []int32{-1, limit}[random.IntN(2)]
+		if Below(indexes, int(limit)) {
 			t.Fatal("an index out of range passes:", indexes)
 		}
 	})

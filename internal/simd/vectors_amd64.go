@@ -6,10 +6,10 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-// hasVectors heeds GODEBUG=cpu.avx512f=off.
-var hasVectors = cpu.X86.HasAVX512F
+// hasVectors heeds GODEBUG=cpu.avx2=off.
+var hasVectors = cpu.X86.HasAVX2
 
-// Each count is above zero, and a whole number of the routine's steps. A width is the bytes of a stored word.
+// Each count is above zero, and a whole number of steps. A width is the bytes of a stored word.
 
 //go:noescape
 func minMax(values *int64, count int) (low, high int64)
@@ -22,12 +22,6 @@ func narrow(dst unsafe.Pointer, src *int64, count int, base int64, width uintptr
 
 //go:noescape
 func maxUnsigned(values *int32, count int) uint32
-
-//go:noescape
-func lookUp(dst *int64, indexes *int32, count int, table *int64)
-
-//go:noescape
-func lookUpSmall(dst *int64, indexes *int32, count int, table *[2 * lanes]int64)
 
 //go:noescape
 func addProducts(sums *Products, words *int64, count int, base int64, factorHigh, factorLow uint64)

@@ -12,8 +12,6 @@ var (
 	widen        func(*int64, unsafe.Pointer, int, int64, uintptr)
 	narrow       func(unsafe.Pointer, *int64, int, int64, uintptr)
 	maxUnsigned  func(*int32, int) uint32
-	lookUp       func(*int64, *int32, int, *int64)
-	lookUpSmall  func(*int64, *int32, int, *[2 * lanes]int64)
 	addProducts  func(*Products, *int64, int, int64, uint64, uint64)
 	ascendsByOne func(*uint32, int) bool
 	prefetch     func(*[]byte, int)

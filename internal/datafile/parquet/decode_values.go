@@ -199,11 +199,22 @@ func (d *chunkDecoder) lookUp(page []byte, skip, n int) error {
 			dst := grow(&d.words, len(indexes))
 			if coded && simd.Below(indexes, len(dict)) {
 				simd.Extend(dst, indexes)
-			} else if !simd.LookUp(dst, indexes, dict) {
-				return errIndex
+				return nil
 			}
-			return nil
+			return entriesAt(dst, indexes, dict)
 		})
+}
+
+// entriesAt fills dst with the entries of a dictionary at some indexes.
+func entriesAt(dst []int64, indexes []int32, dict []int64) error {
+	dst = dst[:len(indexes)]
+	for i, index := range indexes {
+		if uint(index) >= uint(len(dict)) {
+			return errIndex
+		}
+		dst[i] = dict[index]
+	}
+	return nil
 }
 
 func (d *chunkDecoder) booleanRuns(page []byte, n int) error {
