@@ -74,9 +74,23 @@ func (c *Compactor) Prepare(ctx context.Context, compactions []table.Compaction)
 
 // Run writes and verifies the new files. After a failure, the caller removes those that were finished.
 func (c *Compactor) Run(ctx context.Context, drafter table.RecordDrafter, compactions []table.Compaction) (table.Change, error) {
-	room := newRoom(c.Memory, c.Pool.Threads())
 	change := make(table.Change, len(compactions))
-	return change, c.Pool.Overlap(ctx, len(compactions), func(ctx context.Context, i int) error {
+	return change, storage.FinishInBackground(c.Store, func(store storage.Store) error {
+		job := *c
+		job.Store = store
+		return job.compactAll(ctx, drafter, compactions, change)
+	})
+}
+
+// compactAll fills in the change with a replacement for each compaction.
+func (c *Compactor) compactAll(
+	ctx context.Context,
+	drafter table.RecordDrafter,
+	compactions []table.Compaction,
+	change table.Change,
+) error {
+	room := newRoom(c.Memory, c.Pool.Threads())
+	return c.Pool.Overlap(ctx, len(compactions), func(ctx context.Context, i int) error {
 		compaction := compactions[i]
 		change[i] = table.Replacement{
 			Slot: compaction.Slot, Removed: compaction.Files(), Compacted: &table.Compacted{Compaction: compaction},

@@ -118,8 +118,17 @@ func (rw *Rewriter) Run(ctx context.Context, drafter table.Drafter, groups []pla
 		return nil, err
 	}
 	change := make(table.Change, len(groups))
+	return change, storage.FinishInBackground(rw.Store, func(store storage.Store) error {
+		job := *rw
+		job.Store = store
+		return job.rewriteGroups(ctx, groups, change)
+	})
+}
+
+// rewriteGroups fills in the change with a replacement for each group.
+func (rw *Rewriter) rewriteGroups(ctx context.Context, groups []plan.Group, change table.Change) error {
 	memory := semaphore.NewWeighted(rw.budget.rows)
-	return change, rw.Pool.Overlap(ctx, len(groups), func(ctx context.Context, i int) (err error) {
+	return rw.Pool.Overlap(ctx, len(groups), func(ctx context.Context, i int) (err error) {
 		share := rw.shareFor(groups[i])
 		if err := memory.Acquire(ctx, share); err != nil {
 			return err

@@ -60,6 +60,8 @@ type Traits struct {
 	AtomicRename bool
 	// Folders is set if a folder can exist with nothing in it.
 	Folders bool
+	// ReadableUnfinished is set if all that a [Writer] has written can be read at once, so that Finish only makes it durable.
+	ReadableUnfinished bool
 	// Remote is set if every operation waits for a network, so that reading ahead and caching pay.
 	Remote bool
 	// OwnEncryption is set if new files are encrypted by settings of this job alone, which a worker would not have.

@@ -70,7 +70,7 @@ func (l *Store) URL() string {
 
 // Traits implements [storage.Store].
 func (*Store) Traits() storage.Traits {
-	return storage.Traits{AtomicCreate: true, AtomicRename: true, Folders: true}
+	return storage.Traits{AtomicCreate: true, AtomicRename: true, Folders: true, ReadableUnfinished: true}
 }
 
 // CheckCommits implements [storage.Store]. A disk without hard links fails the commit itself.
