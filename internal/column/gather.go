@@ -22,12 +22,10 @@ func (g *Gathered) Gather(v *Vector, rows []uint32) (def, rep []uint8, words []i
 	if def == nil {
 		return def, rep, words
 	}
-	present := 0
+	present, maxDef := 0, v.MaxDef
 	for slot, level := range def {
 		words[present] = words[slot]
-		if level == v.MaxDef {
-			present++
-		}
+		present += oneIf(level == maxDef)
 	}
 	return def, rep, words[:present]
 }

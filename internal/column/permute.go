@@ -28,12 +28,17 @@ func (v *Vector) slotPlaces(places []uint32) (starts, slots []uint32) {
 	for row := range places {
 		starts[row+1] += starts[row]
 	}
+	// A slot's place is one after that of the slot before, unless it begins a row.
 	slots = Alloc[uint32](v.Words.Len())
+	var end uint32
 	for row, place := range places {
-		shift := starts[place] - v.Starts[row]
-		for slot := v.Starts[row]; slot < v.Starts[row+1]; slot++ {
-			slots[slot] = slot + shift
-		}
+		slots[v.Starts[row]] = starts[place] - end
+		end = starts[place+1]
+	}
+	var next uint32
+	for slot, jump := range slots {
+		slots[slot] = next + jump
+		next += jump + 1
 	}
 	return starts, slots
 }

@@ -41,6 +41,36 @@ func (v *Vector) Lengths() (total, longest int64) {
 	return total, longest
 }
 
+// AddPlainSizes adds to each row's size roughly what its slots take before compression. Only with strings do those count.
+func (v *Vector) AddPlainSizes(sizes []float32, strings bool) {
+	if v.Def == nil && v.Rep == nil && !strings {
+		for row := range sizes {
+			sizes[row] += plainSlotBytes[1]
+		}
+		return
+	}
+	row := -1
+	v.Words.blocks(func(from int, words []int64) {
+		for i, word := range words {
+			present := !v.IsNull(from + i)
+			size := plainSlotBytes[oneIf(present)]
+			if strings && present {
+				size += float32(v.Len(word))
+			}
+			row += oneIf(v.Rep == nil || v.Rep[from+i] == 0)
+			sizes[row] += size
+		}
+	})
+}
+
+// plainSlotBytes has the size of a null, and that of a value.
+var plainSlotBytes = [2]float32{0.1, 4}
+
+// RowBytes returns roughly the memory that a row takes on average.
+func (v *Vector) RowBytes() int64 {
+	return (v.Heap.Size() + int64(len(v.Words.bytes())+len(v.Rep))) / int64(max(1, v.Rows()))
+}
+
 // Size returns the memory that the strings take.
 func (h *Heap) Size() (size int64) {
 	for _, block := range h.blocks {

@@ -133,13 +133,27 @@ func (v *Vector) SetLevels(def, rep []uint8) {
 		return
 	}
 	v.Rep = rep
-	v.Starts = make([]uint32, 0, bytes.Count(rep, []byte{0})+1)
+	v.Starts = rowStarts(rep)
+}
+
+// rowStarts has no branch on a level, since the lengths of lists cannot be predicted.
+func rowStarts(rep []uint8) []uint32 {
+	starts := make([]uint32, bytes.Count(rep, []byte{0})+1)
+	row := 0
 	for slot, level := range rep {
-		if level == 0 {
-			v.Starts = append(v.Starts, uint32(slot))
-		}
+		starts[row] = uint32(slot)
+		row += oneIf(level == 0)
 	}
-	v.Starts = append(v.Starts, uint32(len(rep)))
+	starts[row] = uint32(len(rep))
+	return starts
+}
+
+// oneIf compiles to no branch.
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // SetValues gives the vector its words, after its levels. The slice has a place for each slot, and
@@ -150,11 +164,10 @@ func (v *Vector) SetValues(words []int64, present int) {
 		return
 	}
 	// A slot without a value repeats a neighbour, which keeps the words narrow and the references valid.
-	for slot := len(v.Def) - 1; slot >= 0; slot-- {
-		words[slot] = words[max(0, present-1)]
-		if v.Def[slot] == v.MaxDef {
-			present--
-		}
+	def, maxDef := v.Def, v.MaxDef
+	for slot := len(def) - 1; slot >= 0; slot-- {
+		words[slot] = words[present-oneIf(present > 0)]
+		present -= oneIf(def[slot] == maxDef)
 	}
 	v.Words = NewWords(words)
 }
@@ -213,6 +226,12 @@ func (v *Vector) Slots(rows []uint32, room *[]uint32) []uint32 {
 	if v.MaxRep == 0 {
 		return rows
 	}
+	if simd.Consecutive(rows) {
+		first, end := v.Starts[rows[0]], v.Starts[rows[len(rows)-1]+1]
+		*room = Resize(*room, int(end-first))
+		countFrom(*room, first)
+		return *room
+	}
 	slots := (*room)[:0]
 	for _, row := range rows {
 		for slot := v.Starts[row]; slot < v.Starts[row+1]; slot++ {
@@ -268,10 +287,14 @@ func (v *Vector) Slice(from, to int) *Vector {
 // Sequence returns the rows 0 to n-1.
 func Sequence(n int) []uint32 {
 	rows := Alloc[uint32](n)
-	for i := range rows {
-		rows[i] = uint32(i)
-	}
+	countFrom(rows, 0)
 	return rows
+}
+
+func countFrom(dst []uint32, first uint32) {
+	for i := range dst {
+		dst[i] = first + uint32(i)
+	}
 }
 
 // Constant returns a vector of rows that all hold one value. In a nested column that must be null.

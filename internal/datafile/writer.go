@@ -70,7 +70,8 @@ func encodeLeaves[Chunk Block](ctx context.Context, pool *work.Pool, rows column
 	encode func(int, *column.Vector, []uint32) (Chunk, error),
 ) (Block, error) {
 	encoded := make(chunks[Chunk], len(rows.Vectors))
-	return encoded, pool.Each(ctx, len(encoded), func(leaf int) (err error) {
+	rowBytes := func(leaf int) int64 { return rows.Vectors[leaf].RowBytes() }
+	return encoded, pool.LargestFirst(ctx, len(encoded), rowBytes, func(leaf int) (err error) {
 		encoded[leaf], err = encode(leaf, rows.Vectors[leaf], rows.Rows[leaf])
 		return err
 	})

@@ -42,7 +42,8 @@ func (l *decodedRows) arrange(ctx context.Context, pool *work.Pool, files []layo
 		return nil, err
 	}
 	l.sizes, l.sizesOnce = nil, sync.Once{}
-	return arranged, pool.Each(ctx, len(l.Vectors), func(leaf int) error {
+	slots := func(leaf int) int64 { return int64(l.Vectors[leaf].Words.Len()) }
+	return arranged, pool.LargestFirst(ctx, len(l.Vectors), slots, func(leaf int) error {
 		l.Vectors[leaf] = l.Vectors[leaf].Permuted(l.places)
 		return nil
 	})

@@ -122,21 +122,7 @@ func (l *decodedRows) plainSizes() []float32 {
 	l.sizesOnce.Do(func() {
 		l.sizes = make([]float32, l.Rows)
 		for _, v := range l.Vectors {
-			long := writtenOut(v)
-			row := -1
-			for slot := range v.Words.Len() {
-				if v.Rep == nil || v.Rep[slot] == 0 {
-					row++
-				}
-				switch {
-				case v.IsNull(slot):
-					l.sizes[row] += 0.1
-				case long:
-					l.sizes[row] += float32(4 + v.Len(v.Words.At(slot)))
-				default:
-					l.sizes[row] += 4
-				}
-			}
+			v.AddPlainSizes(l.sizes, writtenOut(v))
 		}
 	})
 	return l.sizes

@@ -3,9 +3,11 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,6 +50,16 @@ func (p *Pool) Each(ctx context.Context, n int, task func(i int) error) error {
 			return ctx.Err()
 		}
 	})
+}
+
+// LargestFirst is Each in the order of falling cost, so that no thread is left alone with a long task at the end.
+func (p *Pool) LargestFirst(ctx context.Context, n int, cost func(i int) int64, task func(i int) error) error {
+	order, costs := make([]int, n), make([]int64, n)
+	for i := range n {
+		order[i], costs[i] = i, cost(i)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(costs[b], costs[a]) })
+	return p.Each(ctx, n, func(turn int) error { return task(order[turn]) })
 }
 
 // Ranges is Each over consecutive ranges that cover 0 to n-1.
