@@ -75,16 +75,20 @@ func Narrow[T Unsigned](dst []T, src []int64, base int64) {
 	}
 }
 
-// Below reports whether all the indexes are from zero up to a limit.
-func Below(indexes []int32, limit int) bool {
-	var greatest uint32
-	rest := indexes
+// Greatest returns the greatest of some indexes, taken as unsigned, or zero if there are none.
+func Greatest(indexes []int32) (greatest uint32) {
 	if n := vectorPart(len(indexes)); n > 0 {
-		greatest, rest = maxUnsigned(&indexes[0], n), indexes[n:]
+		greatest, indexes = maxUnsigned(&indexes[0], n), indexes[n:]
 	}
-	for _, index := range rest {
+	for _, index := range indexes {
 		greatest = max(greatest, uint32(index))
 	}
+	return greatest
+}
+
+// Below reports whether all the indexes are from zero up to a limit.
+func Below(indexes []int32, limit int) bool {
+	greatest := Greatest(indexes)
 	return len(indexes) == 0 || int32(greatest) >= 0 && int(greatest) < limit
 }
 
@@ -124,7 +128,7 @@ func Consecutive(positions []uint32) bool {
 	if n == 0 || int(positions[n-1])-int(positions[0]) != n-1 {
 		return false
 	}
-	checked := vectorPart(n-1)
+	checked := vectorPart(n - 1)
 	if checked > 0 && !ascendsByOne(&positions[0], checked) {
 		return false
 	}

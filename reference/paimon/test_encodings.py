@@ -6,6 +6,7 @@ Verification reads through Lakecomb's own decoder, so only another reader can te
 import decimal
 import math
 import random
+import re
 import struct
 
 import duckdb
@@ -149,3 +150,41 @@ def test_every_value_survives(rows, spark, lakecomb, tmp_path, writer):
     wanted = duckdb.read_parquet(str(source)).to_arrow_table().cast(rows.schema) if writer.startswith("duckdb") else rows
     # Their text tells apart what == does not: the zeros, and NaN.
     assert [name for name in rows.column_names if repr(imported[name].to_pylist()) != repr(wanted[name].to_pylist())] == []
+
+
+def number_frames(data):
+    """Finds the zstd frames that Lakecomb makes itself, by their header and the way they first spell an offset."""
+    for found in re.finditer(rb"\x28\xb5\x2f\xfd\xa0", data):
+        end, blocks = found.end() + 4, []
+        while not blocks or not blocks[-1][0] & 1:
+            size = int.from_bytes(data[end : end + 3], "little") >> 3
+            blocks.append(data[end : end + 3 + size])
+            end += 3 + size
+        if any(block.endswith(b"\xdb\xb6\x6d\x01") for block in blocks):
+            yield data[found.start() : end]
+
+
+def test_every_zstd_decoder_reads_pages_of_numbers(spark, lakecomb, tmp_path):
+    r, count = random.Random(5), 40_000
+    columns = {f"bits{bits}": [r.getrandbits(bits) for _ in range(count)] for bits in [17, 24, 29, 32, 40]}
+    columns["negative"] = [-1 - n for n in columns["bits24"]]
+    columns["sparse"] = [n if n % 4 else None for n in columns["bits24"]]
+    columns["lists"] = [[r.getrandbits(24) for _ in range(n % 4)] for n in range(count)]
+    pq.write_table(wanted := pa.table(columns), source := tmp_path / "source.parquet")
+    lakecomb("import", source, tmp_path / "table")
+    (file,) = (tmp_path / "table").rglob("*.parquet")
+
+    readers = {
+        "pyarrow": pq.read_table(file),
+        "DuckDB": duckdb.read_parquet(str(file)).to_arrow_table(),
+        "Polars": polars.read_parquet(file).to_arrow(),
+        "Spark": spark.read.parquet(str(file)).coalesce(1).toArrow(),
+    }
+    assert [name for name, got in readers.items() if got.to_pydict() != wanted.to_pydict()] == []
+
+    # Trino decodes zstd with a library of its own, which Spark happens to ship.
+    frames, java = list(number_frames(file.read_bytes())), spark._jvm
+    assert len(frames) >= 12
+    for frame in frames:
+        page = java.io.airlift.compress.zstd.ZstdInputStream(java.java.io.ByteArrayInputStream(frame)).readAllBytes()
+        assert page == pa.decompress(frame, int.from_bytes(frame[5:9], "little"), "zstd", asbytes=True)

@@ -135,6 +135,44 @@ type compressor struct {
 	gzip   *gzip.Writer
 	lz4    *lz4.Compressor
 	buffer []byte
+
+	numbers numberFrames
+	trial   numberTrial
+}
+
+// numberTrial is what came of compressing a page of numbers both ways. It holds for a few like pages of the same chunk.
+type numberTrial struct {
+	varying, pagesLeft int
+	won                bool
+}
+
+// compressNumbers is compress for a page that has plain 64-bit integers from start on. Only the general compressor finds
+// numbers that repeat or ascend, so [numberFrames] is used where it proves to be no larger.
+func (c *compressor) compressNumbers(page []byte, start int) ([]byte, error) {
+	if c.codec != format.Zstd {
+		return c.compress(page)
+	}
+	varying := varyingBytes(page[start:])
+	if varying == 0 {
+		return c.compress(page)
+	}
+	if c.trial.pagesLeft > 0 && c.trial.varying == varying {
+		c.trial.pagesLeft--
+		if c.trial.won {
+			return c.numbers.compress(page, start, varying)
+		}
+		return c.compress(page)
+	}
+	general, err := c.compress(page)
+	if err != nil {
+		return nil, err
+	}
+	special, err := c.numbers.compress(page, start, varying)
+	c.trial = numberTrial{varying: varying, pagesLeft: 12, won: len(special) <= len(general)}
+	if c.trial.won {
+		return special, err
+	}
+	return general, err
 }
 
 // compress returns the page in memory that the next call reuses.

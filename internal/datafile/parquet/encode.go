@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"lakecomb/internal/column"
+	"lakecomb/internal/simd"
 	"lakecomb/internal/table"
 )
 
@@ -24,8 +25,11 @@ const PageRows = 20_480
 // plainDictionary is the name that the dictionary encoding has in version 1 files, as Paimon writes them.
 const plainDictionary = format.PlainDictionary //nolint:staticcheck // the newer name is for version 2
 
-// pageBytes ends a page of long values early.
-const pageBytes = 1 << 20
+// pageBytes ends a page of long values early. Each slot counts as slotBytes, and its string if it has one.
+const (
+	pageBytes = 1 << 20
+	slotBytes = 4
+)
 
 // Encoder encodes column chunks of one schema. It is safe for concurrent use.
 type Encoder struct {
@@ -80,6 +84,7 @@ func (e *Encoder) Encode(leaf int, v *column.Vector, rows []uint32) (*Chunk, err
 	w.v = v
 	w.leaf = &e.flat.leaves[leaf]
 	w.out = w.out[:0]
+	w.trial = numberTrial{}
 	w.chunk = &Chunk{leaf: v.Leaf, rows: int64(len(rows)), stats: table.StatsOf(table.Null(), 0)}
 	w.gather(rows)
 	if err := w.encode(e.dictionary && v.Type.Kind != table.Boolean); err != nil {
@@ -132,7 +137,11 @@ func (w *chunkEncoder) encode(tryDictionary bool) error {
 			format.DictionaryPageHeader{NumValues: int32(len(w.dict.Entries)), Encoding: plainDictionary},
 		)
 		w.page = w.appendPlain(w.page[:0], w.dict.Entries)
-		if err := w.emit(&header); err != nil {
+		body, err := w.compress(w.page)
+		if err != nil {
+			return err
+		}
+		if err := w.emit(&header, body); err != nil {
 			return err
 		}
 		w.chunk.dictionarySize = len(w.out)
@@ -151,13 +160,17 @@ func (w *chunkEncoder) encode(tryDictionary bool) error {
 func (w *chunkEncoder) pageEnd(from span, longValues bool) span {
 	lastRow := min(int(w.chunk.rows), (from.rows/PageRows+1)*PageRows)
 	if w.rep == nil && !longValues {
-		to := span{lastRow, lastRow, from.values + lastRow - from.rows}
-		if w.def != nil {
-			to.values = from.values + bytes.Count(w.def[from.slots:to.slots], []byte{w.v.MaxDef})
-		}
-		return to
+		return w.advance(from, lastRow-from.rows)
 	}
 	to, size := from, 0
+	// A slot begins at most one row, so that many slots are surely in the page. They need not be looked at one by one.
+	for !longValues {
+		slots := min(lastRow-to.rows, (pageBytes-size)/slotBytes)
+		if slots < 64 {
+			break
+		}
+		to, size = w.advance(to, slots), size+slots*slotBytes
+	}
 	for ; to.slots < int(w.chunk.slots); to.slots++ {
 		if w.rep == nil || w.rep[to.slots] == 0 {
 			if to.rows == lastRow || size >= pageBytes {
@@ -165,13 +178,25 @@ func (w *chunkEncoder) pageEnd(from span, longValues bool) span {
 			}
 			to.rows++
 		}
-		size += 4
+		size += slotBytes
 		if w.def == nil || w.def[to.slots] == w.v.MaxDef {
 			if longValues {
 				size += w.v.Len(w.words[to.values])
 			}
 			to.values++
 		}
+	}
+	return to
+}
+
+// advance lengthens a stretch by some slots.
+func (w *chunkEncoder) advance(from span, slots int) span {
+	to := span{from.rows + slots, from.slots + slots, from.values + slots}
+	if w.rep != nil {
+		to.rows = from.rows + bytes.Count(w.rep[from.slots:to.slots], []byte{0})
+	}
+	if w.def != nil {
+		to.values = from.values + bytes.Count(w.def[from.slots:to.slots], []byte{w.v.MaxDef})
 	}
 	return to
 }
@@ -210,10 +235,22 @@ func (w *chunkEncoder) dataPage(from, to span, coded bool) error {
 		NumValues: int32(to.slots - from.slots), Encoding: encoding, Statistics: format.Statistics{NullCount: stats.Nulls},
 		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 	})
+	body, err := w.compressValues(start, coded)
+	if err != nil {
+		return err
+	}
 	offset := len(w.out)
-	err := w.emit(&header)
+	err = w.emit(&header, body)
 	w.chunk.pages = append(w.chunk.pages, pageInfo{offset, len(w.out) - offset, int64(from.rows), stats})
 	return err
+}
+
+// compressValues compresses a data page, whose values begin at start.
+func (w *chunkEncoder) compressValues(start int, coded bool) ([]byte, error) {
+	if !coded && w.leaf.physical == format.Int64 {
+		return w.compressNumbers(w.page, start)
+	}
+	return w.compress(w.page)
 }
 
 // appendLevels appends a stretch of levels to the page. Nil levels are all maxLevel.
@@ -232,11 +269,7 @@ func (w *chunkEncoder) appendLevels(levels []uint8, from, to int, maxLevel uint8
 
 func (w *chunkEncoder) appendIndexes(indexes []int32) (err error) {
 	// Indexes are numbered as they appear, so a chunk's first pages need fewer bits than its last.
-	var all int32
-	for _, index := range indexes {
-		all |= index
-	}
-	width := max(1, bits.Len32(uint32(all)))
+	width := max(1, bits.Len32(simd.Greatest(indexes)))
 	w.runs, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(w.runs, indexes)
 	w.page = append(append(w.page, byte(width)), w.runs...)
 	return err
@@ -297,12 +330,8 @@ func (w *chunkEncoder) appendPlain(page []byte, words []int64) []byte {
 	return page
 }
 
-// emit compresses the page and appends it to the chunk.
-func (w *chunkEncoder) emit(header *format.PageHeader) error {
-	body, err := w.compress(w.page)
-	if err != nil {
-		return err
-	}
+// emit appends the page to the chunk, as its compressed body.
+func (w *chunkEncoder) emit(header *format.PageHeader, body []byte) (err error) {
 	if max(len(w.page), len(body)) > math.MaxInt32 {
 		return table.Unsupportedf("one row holds more than Parquet's limit of 2 GiB")
 	}

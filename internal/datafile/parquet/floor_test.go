@@ -16,6 +16,8 @@ var floorInput, floorOutput = flag.String("input", "", "a rewrite's old files"),
 type storedPage struct {
 	codec         format.CompressionCodec
 	packed, plain []byte
+	// numbers counts the plain 64-bit integers at its end.
+	numbers int
 }
 
 // pagesIn returns every page of the files that match a pattern. They must be of version 1.
@@ -44,6 +46,10 @@ func pagesIn(b *testing.B, pattern string) (pages []storedPage) {
 						page.packed,
 					)
 					check(err)
+					if v1 := header.DataPageHeader; v1.Valid && v1.V.Encoding == format.Plain &&
+						chunk.MetaData.Type == format.Int64 {
+						page.numbers = int(v1.V.NumValues) - int(v1.V.Statistics.NullCount)
+					}
 					pages, rest = append(pages, page), rest[length+len(page.packed):]
 				}
 			}
@@ -60,7 +66,10 @@ func BenchmarkFloor(b *testing.B) {
 	input, output := pagesIn(b, *floorInput), pagesIn(b, *floorOutput)
 	c := compressor{level: 1}
 	unpack := func(p storedPage) ([]byte, error) { return decompress(p.codec, p.plain, p.packed) }
-	pack := func(p storedPage) ([]byte, error) { c.codec = p.codec; return c.compress(p.plain) }
+	pack := func(p storedPage) ([]byte, error) {
+		c.codec = p.codec
+		return c.compressNumbers(p.plain, len(p.plain)-p.numbers*numberBytes)
+	}
 	for _, step := range []struct {
 		name  string
 		pages []storedPage
