@@ -34,12 +34,15 @@ func (a *app) limitMemory(budget int64) {
 	}
 }
 
+// collectorIsTuned reports whether the user has given the garbage collector any setting.
+func collectorIsTuned() bool { return os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" }
+
 // limitRowMemory is limitMemory for a rewrite. Within a small budget, rows pass through memory a
 // part at a time, and it is faster to keep that memory than to give it back after each.
 func (a *app) limitRowMemory(budget int64) {
 	budget = cmp.Or(budget, work.DefaultMemory())
 	a.limitMemory(budget)
-	if budget <= 1<<30 && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+	if budget <= 1<<30 && !collectorIsTuned() {
 		debug.SetGCPercent(200)
 	}
 }
@@ -52,8 +55,7 @@ var ballast [64][]byte
 // running at every few megabytes while the rows are first read and at last verified, and from giving their pages back.
 func (a *app) limitRewriteMemory(budget int64) {
 	a.limitRowMemory(budget)
-	tuned := os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != ""
-	if cmp.Or(budget, work.DefaultMemory()) < 4<<30 || tuned || ballast[0] != nil {
+	if cmp.Or(budget, work.DefaultMemory()) < 4<<30 || collectorIsTuned() || ballast[0] != nil {
 		return
 	}
 	for i := range ballast {
@@ -64,7 +66,7 @@ func (a *app) limitRewriteMemory(budget int64) {
 // limitStreamMemory is limitMemory for a job that holds little at a time, however large its budget.
 func (a *app) limitStreamMemory(budget int64) {
 	a.limitMemory(cmp.Or(budget, work.DefaultMemory()))
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+	if !collectorIsTuned() {
 		debug.SetGCPercent(150)
 	}
 }
