@@ -24,8 +24,8 @@ type numberFrames struct {
 
 const (
 	numberBytes = 8
-	// leastNumbers is worth a frame of several blocks.
-	leastNumbers = 1024
+	// leastNumbers keeps small pages, which take no time to speak of, with the general compressor.
+	leastNumbers = 4096
 	// shortestMatch and blockNumbers are limits of the format. A block gives at most 128 KiB.
 	shortestMatch = 3
 	blockNumbers  = 128 << 10 / numberBytes
